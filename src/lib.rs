@@ -1,0 +1,7 @@
+//! nightdesk turns dropped files and script output into durable work items, and starts the bots that work them off.
+//!
+//! `docs/architecture.md` says what each module is for, and which others it may use.
+
+pub mod cli;
+pub mod clock;
+pub mod crash;

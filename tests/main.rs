@@ -1,0 +1,3 @@
+//! The integration tests: one binary, with a file for each feature.
+
+mod support;
