@@ -1,0 +1,77 @@
+//! Values to and from JSON. Numbers are read from their digits, never through a double.
+
+use std::borrow::Cow;
+
+use serde_json::value::RawValue;
+
+use super::{FieldType, Value, ValueError, number};
+
+/// One JSON value, which lends a `Value`.
+#[derive(Clone, Debug)]
+pub enum JsonValue<'a> {
+    /// A string, without its quotes and escapes.
+    Text(Cow<'a, str>),
+    /// Anything else, as it was written.
+    Other(&'a str),
+}
+
+impl<'a> JsonValue<'a> {
+    /// Fails only on an escape that is half a character.
+    pub fn new(raw: &'a RawValue) -> Result<Self, ValueError> {
+        let json = raw.get();
+        match json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+            None => Ok(Self::Other(json)),
+            Some(text) if !text.contains('\\') => Ok(Self::Text(Cow::Borrowed(text))),
+            Some(text) => serde_json::from_str(json).map(Self::Text).map_err(|_| FieldType::Text.refuse(text)),
+        }
+    }
+
+    /// The value of a field that has no declared type. It is written back with the digits that it came with.
+    pub fn untyped(&self) -> Value<'_> {
+        match self {
+            Self::Text(text) => Value::Text(text),
+            Self::Other("null") => Value::Null,
+            Self::Other("true") => Value::Boolean(true),
+            Self::Other("false") => Value::Boolean(false),
+            Self::Other(json) => json.parse().map_or(Value::Json(json), Value::Integer),
+        }
+    }
+
+    pub fn typed(&self, to: FieldType) -> Result<Value<'_>, ValueError> {
+        match self {
+            Self::Text(text) => to.parse(text),
+            Self::Other(json) => typed(json, to),
+        }
+    }
+}
+
+/// Converts any JSON but a string.
+pub(super) fn typed(json: &str, to: FieldType) -> Result<Value<'_>, ValueError> {
+    let exact = || number::long_decimal(json, true);
+    let value = match to {
+        _ if json == "null" => Some(Value::Null),
+        _ if json.starts_with(['[', '{']) => None,
+        FieldType::Decimal => exact().map(Value::Decimal),
+        FieldType::Integer => exact().and_then(|number| number::integer(&number.to_string())).map(Value::Integer),
+        _ => to.read(json),
+    };
+    value.ok_or_else(|| to.refuse(json))
+}
+
+#[inline]
+pub fn write_json_string(text: &str, out: &mut Vec<u8>) {
+    // With no early exit, this check is vectorised.
+    if text.bytes().fold(false, |found, byte| found | (byte < b' ') | (byte == b'"') | (byte == b'\\')) {
+        // Writing to memory cannot fail.
+        let _ = serde_json::to_writer(out, text);
+    } else {
+        out.push(b'"');
+        out.extend_from_slice(text.as_bytes());
+        out.push(b'"');
+    }
+}
+
+/// A line end in valid JSON can only be padding.
+pub(super) fn write_on_one_line(json: &str, out: &mut Vec<u8>) {
+    out.extend(json.bytes().filter(|byte| !matches!(byte, b'\n' | b'\r')));
+}

@@ -1,0 +1,208 @@
+//! Field types, and the values that have them.
+//!
+//! Everything here reads and writes the one plain spelling of each type: a point as the decimal mark, and ISO 8601
+//! dates. A conversion is exact or it fails.
+
+mod date;
+mod json;
+mod number;
+
+use std::fmt;
+
+use jiff::civil::Date;
+use rust_decimal::Decimal;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use date::Moment;
+pub use json::{JsonValue, write_json_string};
+
+/// The type of a field's values.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "UPPERCASE")]
+#[strum(serialize_all = "UPPERCASE")]
+pub enum FieldType {
+    /// Any text. Leading zeros are kept.
+    #[default]
+    Text,
+    /// A whole number of up to 64 bits.
+    Integer,
+    /// A floating-point number.
+    Double,
+    /// An exact number of up to 28 digits, for money.
+    Decimal,
+    /// True or false, yes or no, 1 or 0.
+    Boolean,
+    /// A day of the calendar.
+    Date,
+    /// A day and a time, with or without an offset from UTC.
+    DateTime,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Value<'a> {
+    #[default]
+    Null,
+    Text(&'a str),
+    Integer(i64),
+    /// Always finite.
+    Double(f64),
+    Decimal(Decimal),
+    Boolean(bool),
+    Date(Date),
+    DateTime(Moment),
+    /// Valid JSON, as it was written: a list, an object, or a number that no field gives a type.
+    Json(&'a str),
+}
+
+/// A value that is not of the type that its field asks for.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{found}` is not {}", expected.description())]
+pub struct ValueError {
+    pub found: String,
+    pub expected: FieldType,
+}
+
+impl FieldType {
+    /// Reads the plain spelling. Blanks around anything but text are dropped, and nothing at all is null.
+    pub fn parse(self, text: &str) -> Result<Value<'_>, ValueError> {
+        self.read(text).ok_or_else(|| self.refuse(text))
+    }
+
+    /// Like `parse`, for callers that have another spelling to try.
+    #[inline]
+    pub fn read(self, text: &str) -> Option<Value<'_>> {
+        match (self, text.trim_ascii()) {
+            (Self::Text, _) => Some(Value::Text(text)),
+            (_, "") => Some(Value::Null),
+            (Self::Integer, bare) => number::integer(bare).map(Value::Integer),
+            (Self::Double, bare) => number::double(bare).map(Value::Double),
+            (Self::Decimal, bare) => number::decimal(bare).map(Value::Decimal),
+            (Self::Boolean, bare) => boolean(bare).map(Value::Boolean),
+            (Self::Date, bare) => date::date(bare).map(Value::Date),
+            (Self::DateTime, bare) => date::moment(bare).map(Value::DateTime),
+        }
+    }
+
+    pub fn refuse(self, found: &str) -> ValueError {
+        ValueError { found: excerpt(found), expected: self }
+    }
+
+    pub fn is_number(self) -> bool {
+        matches!(self, Self::Integer | Self::Double | Self::Decimal)
+    }
+
+    pub fn is_date(self) -> bool {
+        matches!(self, Self::Date | Self::DateTime)
+    }
+
+    fn description(self) -> &'static str {
+        match self {
+            Self::Text => "TEXT",
+            Self::Integer => "an INTEGER (a whole number of up to 64 bits)",
+            Self::Double => "a DOUBLE (a number of about 15 digits at most)",
+            Self::Decimal => "a DECIMAL (a number of up to 28 digits)",
+            Self::Boolean => "a BOOLEAN (true, false, yes, no, 1 or 0)",
+            Self::Date => "a DATE (such as 2027-01-25)",
+            Self::DateTime => "a DATETIME (such as 2027-01-25T09:30:00)",
+        }
+    }
+}
+
+impl<'a> Value<'a> {
+    /// Whether `required` refuses it.
+    pub fn is_missing(&self) -> bool {
+        matches!(self, Self::Null | Self::Text(""))
+    }
+
+    pub fn field_type(&self) -> Option<FieldType> {
+        match self {
+            Self::Null | Self::Json(_) => None,
+            Self::Text(_) => Some(FieldType::Text),
+            Self::Integer(_) => Some(FieldType::Integer),
+            Self::Double(_) => Some(FieldType::Double),
+            Self::Decimal(_) => Some(FieldType::Decimal),
+            Self::Boolean(_) => Some(FieldType::Boolean),
+            Self::Date(_) => Some(FieldType::Date),
+            Self::DateTime(_) => Some(FieldType::DateTime),
+        }
+    }
+
+    /// The same value as another type. Text that has to be made is kept in `scratch`.
+    pub fn convert(self, to: FieldType, scratch: &'a mut String) -> Result<Self, ValueError> {
+        use fmt::Write;
+        match self {
+            Self::Null => Ok(self),
+            _ if self.field_type() == Some(to) => Ok(self),
+            Self::Text(text) => to.parse(text),
+            Self::Json(json) => json::typed(json, to),
+            _ => {
+                scratch.clear();
+                let _ = write!(scratch, "{self}");
+                to.parse(scratch)
+            }
+        }
+    }
+
+    #[inline]
+    pub fn write_json(&self, out: &mut Vec<u8>) {
+        match self {
+            Self::Null => out.extend_from_slice(b"null"),
+            Self::Text(text) => write_json_string(text, out),
+            Self::Json(json) => json::write_on_one_line(json, out),
+            Self::Double(number) => number::write_double(*number, out),
+            Self::Integer(_) | Self::Boolean(_) => self.write_text(out),
+            Self::Decimal(_) | Self::Date(_) | Self::DateTime(_) => {
+                out.push(b'"');
+                self.write_text(out);
+                out.push(b'"');
+            }
+        }
+    }
+
+    /// Appends the plain spelling, which is nothing for null.
+    #[inline]
+    pub fn write_text(&self, out: &mut Vec<u8>) {
+        match self {
+            Self::Null => {}
+            Self::Text(text) | Self::Json(text) => out.extend_from_slice(text.as_bytes()),
+            Self::Integer(number) => out.extend_from_slice(itoa::Buffer::new().format(*number).as_bytes()),
+            Self::Double(number) => number::write_double_in_full(*number, out),
+            Self::Decimal(number) => number::write_decimal(*number, out),
+            Self::Boolean(true) => out.extend_from_slice(b"true"),
+            Self::Boolean(false) => out.extend_from_slice(b"false"),
+            Self::Date(date) => date::write_date(*date, out),
+            Self::DateTime(moment) => moment.write(out),
+        }
+    }
+}
+
+impl fmt::Display for Value<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Self::Text(text) | Self::Json(text) = self {
+            return formatter.write_str(text);
+        }
+        let mut text = Vec::new();
+        self.write_text(&mut text);
+        formatter.write_str(&String::from_utf8_lossy(&text))
+    }
+}
+
+/// The start of a user's text, fit to stand in a one-line message.
+pub fn excerpt(text: &str) -> String {
+    const LONGEST: usize = 60;
+    let mut shown = String::new();
+    for (index, character) in text.chars().take(LONGEST + 1).enumerate() {
+        match character {
+            _ if index == LONGEST => shown.push('…'),
+            _ if character.is_control() => shown.extend(character.escape_default()),
+            _ => shown.push(character),
+        }
+    }
+    shown
+}
+
+fn boolean(text: &str) -> Option<bool> {
+    let is_one_of = |words: [&str; 3]| words.iter().any(|word| text.eq_ignore_ascii_case(word));
+    if is_one_of(["true", "yes", "1"]) { Some(true) } else { is_one_of(["false", "no", "0"]).then_some(false) }
+}
