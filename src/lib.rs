@@ -5,4 +5,5 @@
 pub mod cli;
 pub mod clock;
 pub mod crash;
+pub mod manifest;
 pub mod value;

@@ -1,0 +1,36 @@
+//! Manifests: from YAML text to typed specs that know where each key was written.
+//!
+//! The specs are the one source of the JSON schemas and of the reference, so their doc comments are written for users.
+//! A spec has passed its schema and no more: what needs a second key or a second manifest is checked by `workflow`.
+
+mod automation;
+mod choice;
+mod datapool;
+mod datasource;
+mod defaults;
+mod file_parser;
+mod format;
+mod kind;
+mod output;
+mod schedule;
+mod secret;
+mod settings;
+mod span;
+mod text;
+
+pub use automation::{Automation, Mode};
+pub use datapool::{
+    AbortOnError, AutoRetry, ConsumptionPolicy, Datapool, Field, ItemState, OnChange, Trigger, UniqueScope,
+};
+pub use datasource::{Datasource, InputData, InputSource, Scope};
+pub use file_parser::{
+    AcknowledgeMode, DeltaPublishing, DuplicateFiles, EndOfLine, FileParser, MaxRejected, OnFileError, PostProcessing,
+    ProcessFileMode, Recognition, Script,
+};
+pub use format::{Format, FormatField, FormatRef, FormatType, RecordType, Unit};
+pub use kind::{Kind, Spec};
+pub use output::{NotBefore, Output, OutputFormat, Priority};
+pub use schedule::{Schedule, time_zone};
+pub use secret::{EnvValue, Secret};
+pub use settings::{Credential, EventType, Events, Settings};
+pub use span::Span;
