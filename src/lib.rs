@@ -7,3 +7,4 @@ pub mod clock;
 pub mod crash;
 pub mod manifest;
 pub mod value;
+pub mod xpath;
