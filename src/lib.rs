@@ -6,5 +6,6 @@ pub mod cli;
 pub mod clock;
 pub mod crash;
 pub mod manifest;
+pub mod process;
 pub mod value;
 pub mod xpath;

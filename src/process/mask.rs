@@ -1,0 +1,146 @@
+//! Hides secrets in text, and in a stream however it is cut into writes.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+use std::sync::Arc;
+
+use memchr::memmem::Finder;
+
+const HIDDEN: &[u8] = b"***";
+
+/// A shorter line of a secret, such as the brace of a JSON key file, gives nothing away.
+const SHORTEST_LINE: usize = 4;
+
+#[derive(Clone, Default)]
+pub struct Mask {
+    spellings: Arc<[Finder<'static>]>,
+}
+
+impl Mask {
+    /// Hides each secret, and each line of it, as it is and as JSON and URLs spell it.
+    pub fn new(secrets: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let mut spellings = Vec::new();
+        for secret in secrets {
+            let secret = secret.as_ref().trim();
+            let lines = secret.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_LINE);
+            for text in lines.chain([secret]).filter(|text| !text.is_empty()) {
+                let json = serde_json::Value::from(text).to_string();
+                let json = &json[1..json.len() - 1];
+                let url: String = url::form_urlencoded::byte_serialize(text.as_bytes()).collect();
+                spellings.extend([text.to_owned(), json.to_owned(), in_ascii(json), url.replace('+', "%20"), url]);
+            }
+        }
+        spellings.sort_unstable();
+        spellings.dedup();
+        Self { spellings: spellings.iter().map(|spelling| Finder::new(spelling).into_owned()).collect() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.spellings.is_empty()
+    }
+
+    pub fn hide<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        if !self.spellings.iter().any(|spelling| spelling.find(text.as_bytes()).is_some()) {
+            return text.into();
+        }
+        let mut shown = Vec::new();
+        self.write(text.as_bytes(), 0, text.len(), &mut shown);
+        String::from_utf8_lossy(&shown).into_owned().into()
+    }
+
+    /// Hides secrets in every string of a JSON value.
+    pub fn hide_in_json(&self, json: &mut serde_json::Value) {
+        match json {
+            serde_json::Value::String(text) => {
+                if let Cow::Owned(shown) = self.hide(text) {
+                    *text = shown;
+                }
+            }
+            serde_json::Value::Array(entries) => entries.iter_mut().for_each(|entry| self.hide_in_json(entry)),
+            serde_json::Value::Object(members) => members.values_mut().for_each(|member| self.hide_in_json(member)),
+            _ => {}
+        }
+    }
+
+    pub fn stream(&self) -> MaskedStream {
+        MaskedStream { mask: self.clone(), held: Vec::new(), hidden: 0, shown: Vec::new() }
+    }
+
+    /// Writes `bytes[from..until]` with its secrets hidden. Returns where it got to, as a secret may run past `until`.
+    fn write(&self, bytes: &[u8], mut from: usize, until: usize, shown: &mut Vec<u8>) -> usize {
+        let mut secrets = Vec::new();
+        for spelling in &*self.spellings {
+            let next = |after: usize| spelling.find(&bytes[after..]).map(|at| after + at).filter(|&at| at < until);
+            let starts = std::iter::successors(next(0), |start| next(start + 1));
+            secrets.extend(starts.map(|start| (start, start + spelling.needle().len())));
+        }
+        secrets.sort_unstable();
+        for (start, end) in secrets {
+            if start >= from {
+                shown.extend_from_slice(&bytes[from..start]);
+                shown.extend_from_slice(HIDDEN);
+            }
+            from = from.max(end);
+        }
+        shown.extend_from_slice(&bytes[from.min(until)..until]);
+        from.max(until)
+    }
+
+    /// Where the longest ending of `bytes` starts that more bytes could turn into a secret.
+    fn undecided(&self, bytes: &[u8]) -> usize {
+        let starts = self.spellings.iter().map(Finder::needle).filter_map(|secret| {
+            ((bytes.len() + 1).saturating_sub(secret.len())..bytes.len()).find(|&at| secret.starts_with(&bytes[at..]))
+        });
+        starts.min().unwrap_or(bytes.len())
+    }
+}
+
+impl std::fmt::Debug for Mask {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Mask").finish_non_exhaustive()
+    }
+}
+
+/// As Python's `json` writes it.
+fn in_ascii(json: &str) -> String {
+    let mut ascii = String::new();
+    for unit in json.encode_utf16() {
+        match u8::try_from(unit) {
+            Ok(byte @ ..0x7f) => ascii.push(byte.into()),
+            _ => write!(ascii, "\\u{unit:04x}").expect("writing to memory cannot fail"),
+        }
+    }
+    ascii
+}
+
+/// Holds bytes back only while they could be the start of a secret.
+pub struct MaskedStream {
+    mask: Mask,
+    held: Vec<u8>,
+    /// How many of the held bytes belong to a secret that has been hidden already.
+    hidden: usize,
+    shown: Vec<u8>,
+}
+
+impl MaskedStream {
+    /// What may be shown, now that `bytes` have come.
+    pub fn push<'s>(&'s mut self, bytes: &'s [u8]) -> &'s [u8] {
+        if self.mask.is_empty() {
+            return bytes;
+        }
+        self.held.extend_from_slice(bytes);
+        self.release(self.mask.undecided(&self.held))
+    }
+
+    /// What was still held back at the end of the stream.
+    pub fn finish(&mut self) -> &[u8] {
+        self.release(self.held.len())
+    }
+
+    fn release(&mut self, until: usize) -> &[u8] {
+        self.shown.clear();
+        self.hidden = self.mask.write(&self.held, self.hidden, until, &mut self.shown) - until;
+        self.held.drain(..until);
+        &self.shown
+    }
+}
