@@ -8,4 +8,5 @@ pub mod crash;
 pub mod manifest;
 pub mod process;
 pub mod value;
+pub mod workflow;
 pub mod xpath;

@@ -2,7 +2,10 @@
 //!
 //! Data goes to stdout and everything else to stderr.
 
+mod graph;
 mod logging;
+mod schema;
+mod validate;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -20,7 +23,11 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Validate(validate::Validate),
+    Schema(schema::Schema),
+    Graph(graph::Graph),
+}
 
 /// How a command ended. Usage errors exit with 2, through clap.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,7 +53,11 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
-    match cli.command {}
+    match cli.command {
+        Command::Validate(command) => command.run(),
+        Command::Schema(command) => command.run(),
+        Command::Graph(command) => command.run(),
+    }
 }
 
 /// A reader such as `head` has seen enough, which is no failure.

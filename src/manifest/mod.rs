@@ -5,32 +5,47 @@
 
 mod automation;
 mod choice;
+mod conform;
 mod datapool;
 mod datasource;
 mod defaults;
+mod diagnostic;
+mod document;
 mod file_parser;
 mod format;
 mod kind;
+mod node;
 mod output;
+mod reference;
 mod schedule;
+pub mod schema;
 mod secret;
 mod settings;
 mod span;
 mod text;
+mod variables;
+mod workspace;
+mod yaml;
 
 pub use automation::{Automation, Mode};
 pub use datapool::{
     AbortOnError, AutoRetry, ConsumptionPolicy, Datapool, Field, ItemState, OnChange, Trigger, UniqueScope,
 };
 pub use datasource::{Datasource, InputData, InputSource, Scope};
+pub use diagnostic::{Diagnostic, Diagnostics, Place, Severity, counted, listed, nearest};
+pub use document::Document;
 pub use file_parser::{
     AcknowledgeMode, DeltaPublishing, DuplicateFiles, EndOfLine, FileParser, MaxRejected, OnFileError, PostProcessing,
     ProcessFileMode, Recognition, Script,
 };
 pub use format::{Format, FormatField, FormatRef, FormatType, RecordType, Unit};
 pub use kind::{Kind, Spec};
+pub use node::pointer_step;
 pub use output::{NotBefore, Output, OutputFormat, Priority};
+pub use reference::reference;
 pub use schedule::{Schedule, time_zone};
 pub use secret::{EnvValue, Secret};
 pub use settings::{Credential, EventType, Events, Settings};
 pub use span::Span;
+pub use variables::{Variables, has_variable};
+pub use workspace::{Workspace, normalized};

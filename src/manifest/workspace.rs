@@ -1,0 +1,184 @@
+//! Finds the manifest files under some paths, and reads them side by side.
+//!
+//! What lies in a folder that a manifest uses for data is never a manifest: whoever can drop a file into an inbox must
+//! not be able to declare a command.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::Read;
+use std::num::NonZero;
+use std::path::{Component, Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use super::diagnostic::{Diagnostics, Place, Severity, SourceFile};
+use super::{Document, Variables, yaml};
+
+const LARGEST_FILE: u64 = 4 << 20;
+/// Fewer files than this are not worth a thread.
+const FILES_FOR_A_THREAD: usize = 32;
+
+#[derive(Default)]
+pub struct Workspace {
+    /// The deepest folder that holds all of the paths.
+    pub root: PathBuf,
+    pub documents: Vec<Document>,
+    /// Some text could not be read as manifests, so a name that seems unknown may be declared there.
+    pub incomplete: bool,
+}
+
+impl Workspace {
+    pub fn read(paths: &[impl AsRef<Path>], variables: Variables, found: &mut Diagnostics) -> Self {
+        let mut workspace = Self::default();
+        let mut entries = Vec::new();
+        for path in paths.iter().map(AsRef::as_ref) {
+            if let Err(error) = workspace.search(path, &mut entries) {
+                workspace.incomplete = true;
+                let found = found.add(Severity::Error, None, format!("cannot read `{}`: {error}", path.display()));
+                found.help("name a manifest file, or a folder that holds some");
+            }
+        }
+        // The shallower manifest decides which of the deeper folders hold data.
+        entries.sort_by_cached_key(|entry| (entry.absolute.components().count(), entry.absolute.clone()));
+        entries.dedup_by(|a, b| a.absolute == b.absolute);
+        let mut readings = read_all(&entries, variables);
+        drop_data(&mut readings);
+        for reading in readings {
+            workspace.documents.extend(reading.documents);
+            workspace.incomplete |= reading.incomplete;
+            found.append(reading.found);
+        }
+        if workspace.documents.is_empty() && found.is_empty() {
+            let paths = super::listed(paths.iter().map(|path| path.as_ref().display()), "or");
+            let found = found.add(Severity::Error, None, format!("there is no manifest in {paths}"));
+            found.help("a manifest is a YAML document in a file named `*.yaml` or `*.yml`");
+        }
+        workspace
+    }
+
+    fn search(&mut self, path: &Path, entries: &mut Vec<Entry>) -> std::io::Result<()> {
+        let is_folder = path.metadata()?.is_dir();
+        let shown_folder = if is_folder { path } else { path.parent().unwrap_or(path) };
+        let folder = Path::new(".").join(shown_folder).canonicalize()?;
+        let walk = WalkDir::new(path).follow_links(true).into_iter();
+        for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.path())) {
+            let shown = match &entry {
+                Ok(entry) if !is_folder || (entry.file_type().is_file() && is_yaml(entry.path())) => entry.path(),
+                // A folder that cannot be listed may hold manifests; a dead link that is not named like one does not.
+                Err(error) if error.loop_ancestor().is_none() => {
+                    let Some(path) = error.path().filter(|path| !is_hidden(path) && (is_yaml(path) || path.is_dir()))
+                    else {
+                        continue;
+                    };
+                    path
+                }
+                _ => continue,
+            };
+            let absolute = folder.join(shown.strip_prefix(shown_folder).unwrap_or(shown));
+            entries.push(Entry { shown: shown.to_owned(), absolute });
+        }
+        let shared = folder.ancestors().find(|ancestor| self.root.starts_with(ancestor));
+        self.root = shared.unwrap_or(&folder).to_owned();
+        Ok(())
+    }
+}
+
+/// `path` without its `.` and `..` steps, by its text alone.
+pub fn normalized(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut plain, step| {
+        if step != Component::ParentDir || !plain.pop() {
+            plain.push(step);
+        }
+        plain
+    })
+}
+
+fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}
+
+fn is_yaml(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| ["yaml", "yml"].iter().any(|yaml| extension.eq_ignore_ascii_case(yaml)))
+}
+
+struct Entry {
+    shown: PathBuf,
+    absolute: PathBuf,
+}
+
+struct Reading<'a> {
+    entry: &'a Entry,
+    documents: Vec<Document>,
+    data_folders: Vec<PathBuf>,
+    found: Diagnostics,
+    incomplete: bool,
+}
+
+fn read_all(entries: &[Entry], variables: Variables) -> Vec<Reading<'_>> {
+    let threads = std::thread::available_parallelism().map_or(1, NonZero::get);
+    let mut shares = entries.chunks(entries.len().div_ceil(threads).max(FILES_FOR_A_THREAD));
+    let read_share = |share| <[Entry]>::iter(share).map(|entry| entry.read(variables)).collect::<Vec<_>>();
+    std::thread::scope(|scope| {
+        let own = shares.next().unwrap_or_default();
+        let others: Vec<_> = shares.map(|share| scope.spawn(move || read_share(share))).collect();
+        let mut readings = read_share(own);
+        readings.extend(others.into_iter().flat_map(|other| other.join().expect("reading does not panic")));
+        readings
+    })
+}
+
+/// Drops the files that lie in a data folder of a manifest that is itself not data.
+fn drop_data(readings: &mut Vec<Reading>) {
+    let mut data = HashSet::<PathBuf>::new();
+    let is_data = |data: &HashSet<_>, file: &Reading| file.entry.absolute.ancestors().any(|path| data.contains(path));
+    for reading in &mut *readings {
+        if !reading.data_folders.is_empty() && !is_data(&data, reading) {
+            data.extend(reading.data_folders.drain(..));
+        }
+    }
+    readings.retain(|reading| !is_data(&data, reading));
+}
+
+impl Entry {
+    fn read(&self, variables: Variables) -> Reading<'_> {
+        let mut found = Diagnostics::default();
+        let mut documents = Vec::new();
+        let mut incomplete = true;
+        if let Some(text) = self.text(&mut found) {
+            let file = SourceFile::new(self.shown.clone(), text);
+            let folder = self.absolute.parent().unwrap_or(&self.absolute);
+            let (roots, end) = yaml::parse(&file, &mut found);
+            let (written, sound) = (roots.len(), end.is_ok() && found.is_empty());
+            documents
+                .extend(roots.into_iter().filter_map(|root| Document::new(&file, folder, root, variables, &mut found)));
+            incomplete = !sound || documents.len() < written;
+        }
+        let folders = documents.iter_mut().flat_map(Document::data_folders).map(|folder| normalized(&folder));
+        let data_folders = folders.filter(|folder| !self.absolute.starts_with(folder)).collect();
+        Reading { entry: self, documents, data_folders, found, incomplete }
+    }
+
+    fn text(&self, found: &mut Diagnostics) -> Option<String> {
+        let mut refuse = |before: &str, message: String, help: &str| {
+            let file = SourceFile::new(self.shown.clone(), before.to_owned());
+            found.error(Place { file, bytes: before.len()..before.len() }, message).help(help);
+            None
+        };
+        let mut bytes = Vec::with_capacity(8192);
+        if let Err(error) = File::open(&self.shown).and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
+        {
+            return refuse("", format!("cannot read this: {error}"), "make it readable, or move it away");
+        }
+        if bytes.len() as u64 > LARGEST_FILE {
+            let message = format!("this file is larger than {} MiB, the limit for a manifest file", LARGEST_FILE >> 20);
+            return refuse("", message, "split it into several files");
+        }
+        match std::str::from_utf8(&bytes) {
+            Ok(text) => Some(text.trim_start_matches('\u{feff}').to_owned()),
+            Err(error) => {
+                let before = String::from_utf8_lossy(&bytes[..error.valid_up_to()]);
+                refuse(&before, "this is not UTF-8 text".to_owned(), "save the file as UTF-8")
+            }
+        }
+    }
+}
