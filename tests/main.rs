@@ -1,3 +1,5 @@
 //! The integration tests: one binary, with a file for each feature.
 
+mod expressions;
+mod process;
 mod support;

@@ -97,7 +97,7 @@ impl<'a, R: Record<'a>> Evaluator<'a, R> {
             Ok(false)
         })?;
         if is_list || (matches!(first, None | Some(Element::Json(..))) && self.ends_in_json_list(path)?) {
-            return Ok(self.document.list(&first.into_iter().chain(others).collect::<Vec<_>>()));
+            return Ok(self.document.list(first.into_iter().chain(others)));
         }
         if !others.is_empty() {
             return Err(EvalError::SeveralValues(1 + others.len()));

@@ -118,6 +118,11 @@ impl Expression {
         self.term.as_own_field()
     }
 
+    /// False only if an unbound expression gives the same result whether or not the record has this field.
+    pub fn may_read(&self, field: &str) -> bool {
+        self.term.may_read(field)
+    }
+
     /// Its truth. `header` holds the values of `HEADER`, or nothing for a job that came from no file.
     pub fn test<'a>(&'a self, record: impl Record<'a>, header: &'a [Value<'a>]) -> Result<bool, EvalError> {
         let evaluator = Evaluator::new(record, header, Vec::new());
@@ -127,6 +132,12 @@ impl Expression {
     /// Its value: a field keeps its type, a path to a record type gives its list, and a path to nothing is null.
     pub fn value<'a>(&'a self, record: impl Record<'a>, header: &'a [Value<'a>]) -> Result<Cell<'a>, EvalError> {
         Evaluator::new(record, header, Vec::new()).cell(&self.term, self.yields == Yields::List)
+    }
+
+    /// Its value where only one makes sense, such as a key: a path stands for its first node.
+    pub fn first<'a>(&'a self, record: impl Record<'a>, header: &'a [Value<'a>]) -> Result<Cell<'a>, EvalError> {
+        let evaluator = Evaluator::new(record, header, Vec::new());
+        evaluator.atom(&self.term, evaluator.start())?.into_cell()
     }
 }
 
@@ -145,6 +156,25 @@ pub enum Cell<'a> {
 }
 
 impl Cell<'_> {
+    /// A JSON list, of which `write` appends each entry.
+    pub fn list<T>(entries: impl IntoIterator<Item = T>, write: impl Fn(T, &mut Vec<u8>)) -> Self {
+        Self::written(|out| {
+            out.push(b'[');
+            for entry in entries {
+                write(entry, out);
+                out.push(b',');
+            }
+            out.pop_if(|last| *last == b',');
+            out.push(b']');
+        })
+    }
+
+    fn written(write: impl FnOnce(&mut Vec<u8>)) -> Self {
+        let mut json = Vec::new();
+        write(&mut json);
+        Self::Json(String::from_utf8(json).expect("values are written as UTF-8"))
+    }
+
     pub fn get(&self) -> Value<'_> {
         match self {
             Self::Lent(value) => *value,

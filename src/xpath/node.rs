@@ -161,19 +161,11 @@ impl<'a, R: Record<'a>> Document<'a, R> {
     }
 
     pub fn cell(self, element: &Element<'a, R>) -> Cell<'a> {
-        self.leaf(element).unwrap_or_else(|| json_cell(|out| self.write_json(element, out)))
+        self.leaf(element).unwrap_or_else(|| Cell::written(|out| self.write_json(element, out)))
     }
 
-    pub fn list(self, elements: &[Element<'a, R>]) -> Cell<'a> {
-        json_cell(|out| {
-            out.push(b'[');
-            for element in elements {
-                self.write_json(element, out);
-                out.push(b',');
-            }
-            out.pop_if(|last| *last == b',');
-            out.push(b']');
-        })
+    pub fn list(self, elements: impl IntoIterator<Item = Element<'a, R>>) -> Cell<'a> {
+        Cell::list(elements, |element, out| self.write_json(&element, out))
     }
 
     fn write_json(self, element: &Element<'a, R>, out: &mut Vec<u8>) {
@@ -202,12 +194,6 @@ impl<'a, R: Record<'a>> Document<'a, R> {
             Ok(false)
         });
     }
-}
-
-fn json_cell<'a>(write: impl FnOnce(&mut Vec<u8>)) -> Cell<'a> {
-    let mut json = Vec::new();
-    write(&mut json);
-    Cell::Json(String::from_utf8_lossy(&json).into_owned())
 }
 
 /// `Iterator::any` for a test that can fail.

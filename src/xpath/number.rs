@@ -157,7 +157,8 @@ impl Arithmetic {
             Self::Remainder => (aligned(left)?.checked_rem(aligned(right)?)?, scale),
             Self::Multiply => (left.mantissa().checked_mul(right.mantissa())?, left.scale() + right.scale()),
             Self::Divide => {
-                let quotient = left.checked_div(right)?;
+                let mut quotient = left.checked_div(right)?.normalize();
+                quotient.rescale(quotient.scale().max(left.scale().saturating_sub(right.scale())));
                 return (Self::Multiply.on_decimals(quotient, right)? == left).then_some(quotient);
             }
         };

@@ -35,7 +35,7 @@ impl Shape {
     }
 
     /// The record types under `parent`, or those at the top of the file.
-    pub(super) fn children(&self, parent: Option<usize>) -> impl Iterator<Item = (usize, &RecordShape)> {
+    pub fn children(&self, parent: Option<usize>) -> impl Iterator<Item = (usize, &RecordShape)> {
         self.records.iter().enumerate().filter(move |(_, record)| record.parent == parent)
     }
 }

@@ -209,6 +209,16 @@ impl Term {
         inner.map(|term| 1 + term.depth()).max().unwrap_or(0) + steps.len().saturating_sub(1)
     }
 
+    pub fn may_read(&self, field: &str) -> bool {
+        match self.as_path() {
+            None => self.operands().iter().any(|operand| operand.may_read(field)),
+            Some(Path { absolute: false, steps }) if steps.iter().all(|step| step.predicates.is_empty()) => {
+                !matches!(steps.first(), Some(Step { to: Move::Child(name), .. }) if name != field)
+            }
+            Some(_) => true,
+        }
+    }
+
     pub fn counts_positions(&self) -> bool {
         matches!(self.kind, Kind::Call(Function::Position | Function::Last, _))
             || self.operands().iter().any(Self::counts_positions)
