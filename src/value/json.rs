@@ -71,7 +71,7 @@ pub fn write_json_string(text: &str, out: &mut Vec<u8>) {
     }
 }
 
-/// A line end in valid JSON can only be padding.
+/// A line end or a tab in valid JSON can only be padding.
 pub(super) fn write_on_one_line(json: &str, out: &mut Vec<u8>) {
-    out.extend(json.bytes().filter(|byte| !matches!(byte, b'\n' | b'\r')));
+    out.extend(json.bytes().filter(|byte| !matches!(byte, b'\n' | b'\r' | b'\t')));
 }
