@@ -7,6 +7,7 @@ pub mod clock;
 pub mod crash;
 pub mod manifest;
 pub mod process;
+pub mod route;
 pub mod value;
 pub mod workflow;
 pub mod xpath;

@@ -2,4 +2,5 @@
 
 mod expressions;
 mod process;
+mod route;
 mod support;

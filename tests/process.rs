@@ -172,7 +172,7 @@ fn no_process_outlives_a_killed_runner() {
     assert_eq!(family.split(' ').filter(|pid| is_alive(pid)).count(), 5, "{family}");
     runner.kill().unwrap();
     runner.wait().unwrap();
-    let give_up = Instant::now() + Duration::from_secs(60);
+    let give_up = Instant::now() + Duration::from_mins(1);
     while family.split(' ').any(is_alive) {
         assert!(Instant::now() < give_up, "some of {family} still run");
         std::thread::sleep(Duration::from_millis(10));

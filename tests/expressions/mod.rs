@@ -1,6 +1,6 @@
 //! The expression language, where it goes beyond XPath: types, exactness, errors and running totals.
 
-mod ledger;
+pub mod ledger;
 mod oracle;
 
 use ledger::{ADDENDA, BATCH, CONTROL, ENTRY, Ledger, TRAILER, shape};

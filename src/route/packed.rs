@@ -1,0 +1,68 @@
+//! An item's values as they are stored, with the names apart so that a load stores them once.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+use crate::value::write_json_string;
+
+/// Both are lists of JSON texts joined by tabs, which JSON has no need to hold.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Packed {
+    pub names: Arc<str>,
+    pub cells: String,
+}
+
+impl Packed {
+    pub fn from_map(values: &Map<String, Value>) -> Self {
+        let cells: Vec<_> = values.values().map(Value::to_string).collect();
+        Self { names: join_names(values.keys().map(String::as_str)), cells: cells.join("\t") }
+    }
+
+    pub fn to_map(&self) -> serde_json::Result<Map<String, Value>> {
+        Self::read_map(&self.names, &self.cells)
+    }
+
+    pub fn read_map(names: &str, cells: &str) -> serde_json::Result<Map<String, Value>> {
+        pairs(names, cells).map(|(name, cell)| Ok((serde_json::from_str(name)?, serde_json::from_str(cell)?))).collect()
+    }
+
+    pub fn to_json(&self) -> String {
+        let mut json = String::new();
+        Self::write_json(&self.names, &self.cells, &mut json);
+        json
+    }
+
+    /// Appends the JSON object, without parsing anything.
+    pub fn write_json(names: &str, cells: &str, out: &mut String) {
+        out.reserve(names.len() + cells.len() + 3);
+        out.push('{');
+        for (index, (name, cell)) in pairs(names, cells).enumerate() {
+            if index > 0 {
+                out.push(',');
+            }
+            out.push_str(name);
+            out.push(':');
+            out.push_str(cell);
+        }
+        out.push('}');
+    }
+}
+
+fn pairs<'t>(names: &'t str, cells: &'t str) -> impl Iterator<Item = (&'t str, &'t str)> {
+    names.split_terminator('\t').zip(cells.split('\t'))
+}
+
+pub(super) fn join_names<'n>(names: impl Iterator<Item = &'n str>) -> Arc<str> {
+    let mut joined = Vec::new();
+    for name in names {
+        write_json_string(name, &mut joined);
+        joined.push(b'\t');
+    }
+    joined.pop();
+    as_text(&joined).into()
+}
+
+pub(super) fn as_text(written: &[u8]) -> &str {
+    simdutf8::basic::from_utf8(written).expect("values are written as UTF-8")
+}
