@@ -3,4 +3,9 @@
 mod expressions;
 mod process;
 mod route;
+mod graph;
+mod mistakes;
+mod schema;
 mod support;
+mod validate;
+mod workflow;

@@ -143,15 +143,15 @@ impl Explainer<'_> {
         };
         let found = self.found.error(self.document.place(pointer), format!("{subject} must be {wanted}, not {given}"));
         let mapping = schema::branches(schema).iter().find(|branch| branch["properties"].is_object());
-        if let Some(advice) = schema["patternErrorMessage"].as_str() {
+        if wanted == "text" {
+            found.help("put it in quotes");
+        } else if let Some(advice) = schema["patternErrorMessage"].as_str() {
             found.help(advice);
         } else if let (Some(line), "/command") = (value.as_str(), pointer) {
             let words: Vec<&str> = line.split_whitespace().take(12).collect();
             found.help(format!("no shell reads it, so give each argument apart: `command: [{}]`", words.join(", ")));
         } else if schema["type"] == "array" {
             found.help("start each entry with `- `, or put them between `[` and `]`");
-        } else if wanted == "text" {
-            found.help("put it in quotes");
         } else if let Some(mapping) = mapping {
             found.help(format!("its keys are {}", listed(keys(mapping), "and")));
         }

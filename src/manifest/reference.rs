@@ -70,9 +70,9 @@ impl<'a> Page<'a> {
                 self.sections.entry(anchor(title)).or_insert(branch);
                 format!("[{title}](#{})", anchor(title))
             }
-            _ if branch["items"].is_object() => format!("a list, each {}", self.value(&branch["items"])),
+            _ if branch["items"].is_object() => format!("a list ({})", self.value(&branch["items"])),
             _ if branch["additionalProperties"].is_object() => {
-                format!("names, each with {}", self.value(&branch["additionalProperties"]))
+                format!("a mapping ({})", self.value(&branch["additionalProperties"]))
             }
             _ => in_words(branch),
         };

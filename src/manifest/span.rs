@@ -59,7 +59,9 @@ impl FromStr for Span {
 
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let whole = UNITS.iter().find(|(_, size)| self.0 != 0 && self.0 % size == 0);
+        // One day reads better as `24h`.
+        let units = &UNITS[usize::from(self.0 == UNITS[0].1)..];
+        let whole = units.iter().find(|(_, size)| self.0 != 0 && self.0 % size == 0);
         let (unit, size) = whole.unwrap_or(&("s", 1000));
         write!(f, "{}{unit}", self.0 / size)
     }

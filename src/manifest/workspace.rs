@@ -38,8 +38,7 @@ impl Workspace {
                 found.help("name a manifest file, or a folder that holds some");
             }
         }
-        // The shallower manifest decides which of the deeper folders hold data.
-        entries.sort_by_cached_key(|entry| (entry.absolute.components().count(), entry.absolute.clone()));
+        entries.sort_by(|a, b| a.absolute.as_os_str().cmp(b.absolute.as_os_str()));
         entries.dedup_by(|a, b| a.absolute == b.absolute);
         let mut readings = read_all(&entries, variables);
         drop_data(&mut readings);
@@ -127,16 +126,29 @@ fn read_all(entries: &[Entry], variables: Variables) -> Vec<Reading<'_>> {
     })
 }
 
-/// Drops the files that lie in a data folder of a manifest that is itself not data.
+/// Drops the files that lie in a data folder. Only a manifest that is in none itself is believed about them.
 fn drop_data(readings: &mut Vec<Reading>) {
-    let mut data = HashSet::<PathBuf>::new();
-    let is_data = |data: &HashSet<_>, file: &Reading| file.entry.absolute.ancestors().any(|path| data.contains(path));
-    for reading in &mut *readings {
-        if !reading.data_folders.is_empty() && !is_data(&data, reading) {
-            data.extend(reading.data_folders.drain(..));
+    let claimed = data_folders(readings.iter());
+    let data = data_folders(readings.iter().filter(|file| file.folder_in(&claimed).is_none()));
+    readings.retain(|file| file.folder_in(&data).is_none());
+    let disputed = data_folders(readings.iter());
+    for file in readings {
+        if let Some(folder) = file.folder_in(&disputed) {
+            let message =
+                format!("`{}` lies in `{}`, which is used for data", file.entry.shown.display(), folder.display());
+            file.found.add(Severity::Error, None, message).help("keep manifests and data in separate folders");
         }
     }
-    readings.retain(|reading| !is_data(&data, reading));
+}
+
+fn data_folders<'a>(readings: impl Iterator<Item = &'a Reading<'a>>) -> HashSet<PathBuf> {
+    readings.flat_map(|file| file.data_folders.iter().cloned()).collect()
+}
+
+impl<'a> Reading<'a> {
+    fn folder_in(&self, folders: &HashSet<PathBuf>) -> Option<&'a Path> {
+        self.entry.absolute.ancestors().skip(1).find(|folder| folders.contains(*folder))
+    }
 }
 
 impl Entry {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use crate::manifest::{Diagnostics, Document, Kind, nearest};
+use crate::manifest::{Diagnostics, Document, Kind};
 
 pub(super) type Declared<'a> = BTreeMap<(Kind, &'a str), &'a Document>;
 
@@ -44,12 +44,12 @@ pub(super) fn check_references(documents: &[Document], declared: &Declared, foun
         }
         let known = declared.range((*kind, "")..).map_while(|((other, name), _)| (other == kind).then_some(*name));
         let error = found.error(place.clone(), format!("there is no {kind} named `{name}`"));
-        if nearest(name, known.clone()).is_none() {
+        if known.clone().next().is_none() {
             error.help(format!("declare it in a manifest with `kind: {kind}` and `name: {name}`"));
         }
-        error.suggest(name, "declared ones", known);
+        error.suggest(name, &format!("declared {kind}s"), known);
         if let Some(other) = Kind::ALL.iter().find(|other| declared.contains_key(&(**other, name))) {
-            error.label(format!("this is the name of a manifest of the kind {other}"));
+            error.label(format!("only the {other} has this name"));
         }
     }
 }

@@ -1,0 +1,5 @@
+kind: Datapool
+name: finance/invoices
+---
+kind: Datapool
+name: 2027

@@ -1,0 +1,7 @@
+kind: Automation
+name: post
+command: [cat]
+schedule: 0 6 * *
+---
+kind: Settings
+timeZone: Berlin

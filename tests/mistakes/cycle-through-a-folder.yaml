@@ -1,0 +1,5 @@
+kind: FileParser
+name: inbox
+inputDirectory: inbox
+outputs:
+  - {directory: ./inbox, format: csv}

@@ -1,0 +1,4 @@
+kind: Datapool
+name: invoices
+itemMaxProcessingTime: 30
+retention: 90 days

@@ -1,0 +1,8 @@
+kind: FileParser
+name: inbox
+inputDirectory: inbox
+outputs:
+  datapool: invoices
+---
+kind: Datapool
+name: invoices

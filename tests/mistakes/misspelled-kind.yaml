@@ -1,0 +1,4 @@
+kind: DataPool
+name: invoices
+---
+name: orphan

@@ -1,0 +1,4 @@
+kind: Datapool
+name: invoices
+kind: Automation
+name: post

@@ -1,0 +1,9 @@
+kind: Datapool
+name: invoices
+---
+kind: Datapool
+name: invoices
+---
+kind: Settings
+---
+kind: Settings

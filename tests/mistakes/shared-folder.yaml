@@ -1,0 +1,7 @@
+kind: FileParser
+name: inbox
+inputDirectory: inbox
+completionDirectory: inbox/
+pollingInterval: 0s
+outputs:
+  - directory: out

@@ -1,0 +1,3 @@
+kind: Datapool
+name: invoices
+trigger: ALWAYS

@@ -1,0 +1,5 @@
+kind: Automation
+name: post
+command: [cat]
+env:
+  PASSWORD: !env ERP_PASSWORD

@@ -1,0 +1,4 @@
+kind: Datapool
+name: invoices
+active: yes
+autoRetry: true
