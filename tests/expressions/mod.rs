@@ -118,6 +118,7 @@ fn paths_reach_odd_names_the_header_and_nested_json() {
         ("none", "[]"),
         ("count(none)", "0"),
         ("lines/qty = 1 and lines/qty != 1 and not(none != 1)", "true"),
+        ("lines/qty < 2 and 0.15 < lines/price and lines/qty > lines/qty and not(lines[1.5])", "true"),
         ("lines/qty", "the path leads to 2 values; choose one, as in `entry[1]/amount`, or take the list of records"),
     ]);
 }

@@ -1,8 +1,7 @@
 //! Random expressions on random jobs, against sxd-xpath on the same job as XML.
 //!
-//! Amounts are multiples of a quarter and divisors are powers of two, so that its doubles are exact too. It reads
-//! `a != b` as `not(a = b)`, which is wrong for node sets, so `!=` is only given single values here; and it
-//! truncates a position, so those are whole.
+//! Amounts are multiples of a quarter and divisors are powers of two, so that its doubles are exact too. Where it departs from
+//! the standard, it is not asked: `!=` and `<` on node sets, and positions that are not whole.
 
 use fastrand::Rng;
 use nightdesk::value::Value;
@@ -107,13 +106,13 @@ impl Writer {
                 "{b} and {b}",
                 "{b} or {b}",
                 "not({b})",
-                "{n} < {n}",
-                "{n} >= {n}",
+                "0 + {n} < 0 + {n}",
+                "0 + {n} >= 0 + {n}",
                 "{n} = 0 + {n}",
                 "1 * {n} != 0 + {n}",
                 "{t} = {t}",
                 "string({t}) != string({t})",
-                "{T} <= {N}",
+                "string({T}) <= number({N})",
                 "contains({t}, {t})",
                 "starts-with({t}, {t})",
                 "boolean({n})",
