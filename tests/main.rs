@@ -1,10 +1,10 @@
 //! The integration tests: one binary, with a file for each feature.
 
 mod expressions;
-mod process;
-mod route;
 mod graph;
 mod mistakes;
+mod process;
+mod route;
 mod schema;
 mod support;
 mod validate;

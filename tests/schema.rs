@@ -45,7 +45,7 @@ fn every_key_is_described() {
         }
         match schema {
             Value::Object(keywords) => {
-                keywords.iter().filter(|(key, _)| *key != "if").for_each(|(_, inner)| check(inner))
+                keywords.iter().filter(|(key, _)| *key != "if").for_each(|(_, inner)| check(inner));
             }
             Value::Array(items) => items.iter().for_each(check),
             _ => {}

@@ -6,21 +6,28 @@ use jsonschema::error::ValidationErrorKind as Fault;
 use jsonschema::{PatternOptions, ValidationError, Validator};
 use serde_json::Value;
 
-use super::diagnostic::{Diagnostics, listed};
+use super::diagnostic::{Diagnostics, listed, nearest};
 use super::node::pointer_step;
 use super::schema::{self, choices, entries, in_words};
 use super::{Document, Kind, Schedule, time_zone};
 use crate::value::excerpt;
 
-/// Whether `json`, the document's content, fits its schema.
-pub(super) fn check(document: &Document, json: &Value, found: &mut Diagnostics) -> bool {
+/// What a slip was surely meant to be. With it mended, the later checks can look at the rest of the document.
+pub(super) enum Mend {
+    Key { mapping: String, written: String, meant: &'static str },
+    Choice { pointer: String, meant: &'static str },
+}
+
+pub(super) fn fits(kind: Kind, json: &Value) -> bool {
+    compiled(kind).1.is_valid(json)
+}
+
+/// Reports each way in which `json`, the document's content, does not fit its schema.
+pub(super) fn explain(document: &Document, json: &Value, found: &mut Diagnostics) -> Vec<Mend> {
     let (schema, validator) = compiled(document.kind);
-    if validator.is_valid(json) {
-        return true;
-    }
-    let mut explainer = Explainer { document, schema, found };
+    let mut explainer = Explainer { document, schema, found, mends: Vec::new() };
     validator.iter_errors(json).for_each(|error| explainer.explain(&error));
-    false
+    explainer.mends
 }
 
 fn compiled(kind: Kind) -> &'static (Value, Validator) {
@@ -43,8 +50,9 @@ fn format_fault(format: &str, text: &str) -> Option<String> {
 
 struct Explainer<'a> {
     document: &'a Document,
-    schema: &'a Value,
+    schema: &'static Value,
     found: &'a mut Diagnostics,
+    mends: Vec<Mend>,
 }
 
 impl Explainer<'_> {
@@ -74,7 +82,11 @@ impl Explainer<'_> {
             Fault::Enum { .. } if !value.is_string() => return,
             Fault::Enum { .. } => {
                 let found = self.found.error(place, format!("{subject} cannot be `{written}`"));
-                found.suggest(value.as_str().unwrap_or_default(), "choices", choices(schema));
+                found.suggest(&written, "choices", choices(schema));
+                self.mends.extend(
+                    nearest(&written, choices(schema))
+                        .map(|near| Mend::Choice { pointer: pointer.into(), meant: near }),
+                );
                 return;
             }
             Fault::Pattern { .. } => {
@@ -98,13 +110,15 @@ impl Explainer<'_> {
         self.found.error(place, message);
     }
 
-    fn unknown_keys(&mut self, pointer: &str, schema: &Value, unknown: &[String]) {
+    fn unknown_keys(&mut self, pointer: &str, schema: &'static Value, unknown: &[String]) {
         for key in unknown {
             let place = self.document.key_place(&format!("{pointer}/{}", pointer_step(key)));
             let found = self.found.error(place, format!("unknown key `{}`", excerpt(key)));
-            match owner_of(key, schema).filter(|_| super::nearest(key, keys(schema)).is_none()) {
+            let near = nearest(key, keys(schema));
+            self.mends.extend(near.map(|meant| Mend::Key { mapping: pointer.into(), written: key.clone(), meant }));
+            match owner_of(key, schema).filter(|_| near.is_none()) {
                 Some(owner) => found.help(format!("`{key}` belongs under `{owner}`")),
-                None if self.schema["properties"].get(key).is_some() && !pointer.is_empty() => {
+                None if near.is_none() && self.schema["properties"].get(key).is_some() && !pointer.is_empty() => {
                     found.help(format!("`{key}` is a key of the {} itself: indent it less", self.document.kind))
                 }
                 None => found.suggest(key, "keys here", keys(schema)),
@@ -115,7 +129,7 @@ impl Explainer<'_> {
     fn missing_key(&mut self, pointer: &str, schema: &Value, mapping: &Value, key: &Value) {
         let key = key.as_str().unwrap_or_default();
         let mut unknown = entries(mapping).filter(|(given, _)| schema["properties"].get(given).is_none());
-        if unknown.any(|(given, _)| super::nearest(given, keys(schema)) == Some(key)) {
+        if unknown.any(|(given, _)| nearest(given, keys(schema)) == Some(key)) {
             return;
         }
         let property = &schema["properties"][key];
@@ -160,7 +174,7 @@ impl Explainer<'_> {
     fn subject(&self, pointer: &str) -> String {
         let mut steps = pointer.rsplit('/');
         match (steps.next(), steps.next()) {
-            (Some(last), Some(list)) if last.parse::<usize>().is_ok() => format!("this entry of `{list}`"),
+            (Some(index), Some(list)) if index.parse::<usize>().is_ok() => format!("this entry of `{list}`"),
             (Some(key), Some(_)) => format!("`{key}`"),
             _ => format!("this {}", self.document.kind),
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use strum::VariantNames;
 
+use super::conform::Mend;
 use super::diagnostic::{Diagnostics, Place, SourceFile, listed};
 use super::node::{Content, Node};
 use super::variables::{self, Variables, has_variable};
@@ -31,7 +32,7 @@ pub struct Document {
     pub kind: Kind,
     /// The absolute path of the folder that holds its file.
     pub folder: PathBuf,
-    /// `None` when it does not fit its schema.
+    /// `None` when it does not fit its schema, even with its slips mended.
     pub spec: Option<Spec>,
     /// The manifests that it names. They are known even when it has no spec, so one mistake does not hide another.
     pub references: Vec<(Kind, String, Place)>,
@@ -60,8 +61,8 @@ impl Document {
             root,
         };
         document.expand(variables, found);
-        document.collect_references();
         document.spec = document.read_spec(found);
+        document.collect_references();
         Some(document)
     }
 
@@ -142,10 +143,25 @@ impl Document {
         }
     }
 
-    fn read_spec(&self, found: &mut Diagnostics) -> Option<Spec> {
+    fn mend(&mut self, mend: Mend) {
+        let (Mend::Key { mapping: pointer, .. } | Mend::Choice { pointer, .. }) = &mend;
+        match (self.root.content_mut(pointer), mend) {
+            (Some(Content::Mapping(entries)), Mend::Key { written, meant, .. }) if !entries.contains_key(meant) => {
+                let entry = entries.swap_remove(&written);
+                entries.extend(entry.map(|entry| (meant.to_owned(), entry)));
+            }
+            (Some(content), Mend::Choice { meant, .. }) => *content = Content::Text(meant.to_owned()),
+            _ => {}
+        }
+    }
+
+    fn read_spec(&mut self, found: &mut Diagnostics) -> Option<Spec> {
         let mut json = self.root.to_json(false);
-        if !conform::check(self, &json, found) {
-            return None;
+        if !conform::fits(self.kind, &json) {
+            for mend in conform::explain(self, &json, found) {
+                self.mend(mend);
+            }
+            json = Some(self.root.to_json(false)).filter(|mended| conform::fits(self.kind, mended))?;
         }
         json.as_object_mut()?.swap_remove("kind");
         self.kind.read(&json).map_err(|error| found.error(self.place(""), error.to_string())).ok()

@@ -23,7 +23,7 @@ pub(super) enum Content {
     /// A scalar without quotes, whose spelling decides what it is.
     Bare(String),
     List(Vec<Node>),
-    Mapping(IndexMap<String, Node>),
+    Mapping(Box<IndexMap<String, Node>>),
 }
 
 impl Node {
@@ -49,8 +49,15 @@ impl Node {
 
     /// The node at `pointer`, or as the error the last one on the way to it.
     pub fn find(&self, pointer: &str) -> Result<&Self, &Self> {
-        let mut steps = pointer.split('/').skip(1);
-        steps.try_fold(self, |node, step| node.child(&step.replace("~1", "/").replace("~0", "~")).ok_or(node))
+        steps(pointer).try_fold(self, |node, step| node.child(&step).ok_or(node))
+    }
+
+    pub fn content_mut(&mut self, pointer: &str) -> Option<&mut Content> {
+        steps(pointer).try_fold(&mut self.content, |content, step| match content {
+            Content::List(items) => Some(&mut items.get_mut(step.parse::<usize>().ok()?)?.content),
+            Content::Mapping(entries) => Some(&mut entries.get_mut(&step)?.content),
+            _ => None,
+        })
     }
 
     /// Calls `visit` on each scalar that fits `pattern`.
@@ -100,6 +107,10 @@ fn number(text: &str, may_drop_zeros: bool) -> Option<serde_json::Number> {
     let printed = number.to_string();
     let zeros = text.strip_prefix(&printed)?;
     (zeros.is_empty() || (may_drop_zeros && zeros.bytes().all(|digit| digit == b'0'))).then_some(number)
+}
+
+fn steps(pointer: &str) -> impl Iterator<Item = String> {
+    pointer.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~"))
 }
 
 /// A key as one step of a pointer.

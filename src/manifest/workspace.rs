@@ -9,6 +9,7 @@ use std::io::Read;
 use std::num::NonZero;
 use std::path::{Component, Path, PathBuf};
 
+use parking_lot::Mutex;
 use walkdir::WalkDir;
 
 use super::diagnostic::{Diagnostics, Place, Severity, SourceFile};
@@ -114,16 +115,20 @@ struct Reading<'a> {
 }
 
 fn read_all(entries: &[Entry], variables: Variables) -> Vec<Reading<'_>> {
-    let threads = std::thread::available_parallelism().map_or(1, NonZero::get);
-    let mut shares = entries.chunks(entries.len().div_ceil(threads).max(FILES_FOR_A_THREAD));
-    let read_share = |share| <[Entry]>::iter(share).map(|entry| entry.read(variables)).collect::<Vec<_>>();
-    std::thread::scope(|scope| {
-        let own = shares.next().unwrap_or_default();
-        let others: Vec<_> = shares.map(|share| scope.spawn(move || read_share(share))).collect();
-        let mut readings = read_share(own);
+    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+    let waiting = Mutex::new(entries.iter().enumerate());
+    let work = || {
+        let taken = std::iter::from_fn(|| waiting.lock().next());
+        taken.map(|(position, entry)| (position, entry.read(variables))).collect::<Vec<_>>()
+    };
+    let mut readings = std::thread::scope(|scope| {
+        let others: Vec<_> = (1..cores.min(entries.len() / FILES_FOR_A_THREAD)).map(|_| scope.spawn(work)).collect();
+        let mut readings = work();
         readings.extend(others.into_iter().flat_map(|other| other.join().expect("reading does not panic")));
         readings
-    })
+    });
+    readings.sort_by_key(|(position, _)| *position);
+    readings.into_iter().map(|(_, reading)| reading).collect()
 }
 
 /// Drops the files that lie in a data folder. Only a manifest that is in none itself is believed about them.

@@ -75,7 +75,7 @@ impl<'a> Reader<'a> {
             Event::SequenceStart { .. } => {
                 Content::List(std::iter::from_fn(|| self.node(depth + 1).transpose()).collect::<Result<_, _>>()?)
             }
-            Event::MappingStart { .. } => Content::Mapping(self.mapping(depth + 1)?),
+            Event::MappingStart { .. } => Content::Mapping(Box::new(self.mapping(depth + 1)?)),
             Event::Alias { anchor_id, .. } => {
                 let Some(node) = self.anchors.get(&anchor_id).cloned() else {
                     self.error(bytes, "this alias is inside its own anchor").help("write the value out");
@@ -123,10 +123,11 @@ impl<'a> Reader<'a> {
                 self.error(source.bytes, "`<<` merges only mappings").help("give it an alias of one: `<<: *name`");
                 continue;
             };
-            for (name, value) in inherited {
+            for (name, value) in *inherited {
                 entries.entry(name).or_insert(value);
             }
         }
+        entries.shrink_to_fit();
         Ok(entries)
     }
 

@@ -74,7 +74,7 @@ impl Workflow {
                 let credential = Credential { name: name.clone(), secrets: secrets.collect(), spec: *spec, folder };
                 self.credentials.insert(name, Arc::new(credential));
             }
-            _ => {}
+            Spec::Format(_) => {}
         }
     }
 

@@ -84,6 +84,6 @@ fn dot(graph: &Graph, f: &mut Formatter<'_>) -> fmt::Result {
 }
 
 fn caption(node: &Node, escape: impl Fn(&str) -> String, line_break: &str) -> String {
-    let note = node.note.as_deref().map(|note| format!("{line_break}{}", escape(note))).unwrap_or_default();
-    escape(&node.to_string()) + &note
+    let below = node.note.as_deref().map(|note| format!("{line_break}{}", escape(note))).unwrap_or_default();
+    escape(&node.to_string()) + &below
 }

@@ -14,17 +14,18 @@ use super::report::Report;
 use super::{Resource, Workflow, compile};
 use crate::manifest::{self, Diagnostics, Document, Secret, Severity, Span, Spec, Workspace};
 
-pub(super) fn workspace(workspace: Workspace, found: &mut Diagnostics) -> Workflow {
+pub(super) fn workspace(mut workspace: Workspace, found: &mut Diagnostics) -> Workflow {
+    let mut specs: Vec<_> = workspace.documents.iter_mut().map(|document| document.spec.take()).collect();
     let declared = names::declared(&workspace.documents, found);
     if !workspace.incomplete {
         names::check_references(&workspace.documents, &declared, found);
     }
-    let resource = |document: &Document| {
-        let folder = document.folder.strip_prefix(&workspace.root).unwrap_or(&document.folder).to_owned();
-        Some(Resource { folder, spec: document.spec.clone().filter(|_| document.folder.to_str().is_some())? })
-    };
-    let (documents, resources): (Vec<_>, _) =
-        declared.values().filter_map(|document| Some((*document, resource(document)?))).unzip();
+    let sound = declared.values().filter_map(|position| {
+        let document = &workspace.documents[*position];
+        let folder = document.folder.strip_prefix(&workspace.root).ok()?.to_owned();
+        Some((document, Resource { folder, spec: specs[*position].take()? }))
+    });
+    let (documents, resources): (Vec<_>, _) = sound.unzip();
     let whole = !workspace.incomplete && documents.len() == declared.len();
     let workflow = compile::workflow(workspace.root, resources, &documents, found);
     let checker = Checker { workflow: &workflow, documents: &documents, whole };

@@ -5,12 +5,13 @@ use std::collections::btree_map::Entry;
 
 use crate::manifest::{Diagnostics, Document, Kind};
 
-pub(super) type Declared<'a> = BTreeMap<(Kind, &'a str), &'a Document>;
+/// Positions among the documents.
+pub(super) type Declared<'a> = BTreeMap<(Kind, &'a str), usize>;
 
 /// The first manifest of each kind and name, whether or not it is sound.
 pub(super) fn declared<'a>(documents: &'a [Document], found: &mut Diagnostics) -> Declared<'a> {
     let mut declared = Declared::new();
-    for document in documents {
+    for (position, document) in documents.iter().enumerate() {
         let kind = document.kind;
         let Some(name) = (if kind == Kind::Settings { Some("") } else { document.name() }) else { continue };
         let (pointer, message, help) = if kind == Kind::Settings {
@@ -27,9 +28,9 @@ pub(super) fn declared<'a>(documents: &'a [Document], found: &mut Diagnostics) -
                 .help("rename the folder");
         }
         match declared.entry((kind, name)) {
-            Entry::Vacant(entry) => drop(entry.insert(document)),
+            Entry::Vacant(entry) => drop(entry.insert(position)),
             Entry::Occupied(first) => {
-                let first = first.get().place(pointer);
+                let first = documents[*first.get()].place(pointer);
                 found.error(document.place(pointer), message).see(first, "first declared here").help(help);
             }
         }
