@@ -51,6 +51,11 @@ impl Totals {
         self.scope
     }
 
+    /// Whether no later record can change the result.
+    pub fn is_final(&self) -> bool {
+        self.parts.iter().all(|part| matches!(part.gathered, Gathered::First(Some(_))))
+    }
+
     pub fn reset(&mut self) {
         for part in &mut self.parts {
             match &mut part.gathered {
