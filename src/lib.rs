@@ -5,6 +5,7 @@
 pub mod cli;
 pub mod clock;
 pub mod crash;
+pub mod format;
 pub mod manifest;
 pub mod process;
 pub mod route;

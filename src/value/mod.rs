@@ -75,12 +75,21 @@ impl FieldType {
         match (self, text.trim_ascii()) {
             (Self::Text, _) => Some(Value::Text(text)),
             (_, "") => Some(Value::Null),
-            (Self::Integer, bare) => number::integer(bare).map(Value::Integer),
-            (Self::Double, bare) => number::double(bare).map(Value::Double),
-            (Self::Decimal, bare) => number::decimal(bare).map(Value::Decimal),
-            (Self::Boolean, bare) => boolean(bare).map(Value::Boolean),
-            (Self::Date, bare) => date::date(bare).map(Value::Date),
-            (Self::DateTime, bare) => date::moment(bare).map(Value::DateTime),
+            (_, bare) => self.read_bare(bare),
+        }
+    }
+
+    /// Reads any type but TEXT, from text that has no blanks around it.
+    #[inline]
+    pub fn read_bare(self, text: &str) -> Option<Value<'static>> {
+        match self {
+            Self::Text => None,
+            Self::Integer => number::integer(text).map(Value::Integer),
+            Self::Double => number::double(text).map(Value::Double),
+            Self::Decimal => number::decimal(text).map(Value::Decimal),
+            Self::Boolean => boolean(text).map(Value::Boolean),
+            Self::Date => date::date(text).map(Value::Date),
+            Self::DateTime => date::moment(text).map(Value::DateTime),
         }
     }
 
@@ -126,6 +135,20 @@ impl<'a> Value<'a> {
             Self::Date(_) => Some(FieldType::Date),
             Self::DateTime(_) => Some(FieldType::DateTime),
         }
+    }
+
+    /// The same value, unless it borrows text.
+    pub fn without_text(self) -> Option<Value<'static>> {
+        Some(match self {
+            Self::Text(_) | Self::Json(_) => return None,
+            Self::Null => Value::Null,
+            Self::Integer(number) => Value::Integer(number),
+            Self::Double(number) => Value::Double(number),
+            Self::Decimal(number) => Value::Decimal(number),
+            Self::Boolean(truth) => Value::Boolean(truth),
+            Self::Date(date) => Value::Date(date),
+            Self::DateTime(moment) => Value::DateTime(moment),
+        })
     }
 
     /// The same value as another type. Text that has to be made is kept in `scratch`.

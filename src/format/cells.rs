@@ -1,0 +1,163 @@
+//! One row's cells, found by column, by position or by key.
+
+use super::fault::{Code, Flaw};
+use super::layout::{Column, Layout, Place};
+use super::rows::{Batch, Cell, Container, Measure, Row, Span, Splitter};
+
+/// Stands among the indices for a position that is inside a character.
+const INSIDE: u32 = u32::MAX;
+
+pub(super) struct Cells<'a> {
+    text: &'a str,
+    cells: &'a [Cell],
+    container: &'a Container,
+    /// For a positional row, where each position is in the text, and then its end. Empty when they are the same.
+    indices: &'a [u32],
+}
+
+impl<'a> Cells<'a> {
+    /// Positions past `reach` are never asked for.
+    #[inline]
+    pub fn new(layout: &'a Layout, batch: &'a Batch, row: &Row, reach: usize, indices: &'a mut Vec<u32>) -> Self {
+        let (text, cells) = (batch.text.as_str(), batch.cells_of(row));
+        indices.clear();
+        if let (Container::Text(Splitter::Positional { measure, .. }), [line]) = (&layout.container, cells)
+            && !measure.counts_indices(&text.as_bytes()[line.span.range()])
+        {
+            index_positions(line.span.of(text), *measure, reach, indices);
+        }
+        Self { text, cells, container: &layout.container, indices }
+    }
+
+    #[inline]
+    pub fn are_empty(&self, layout: &Layout) -> bool {
+        match self.container {
+            Container::Text(Splitter::Json) => self.cells.is_empty(),
+            Container::Text(_) if layout.keeps_empty_rows && self.cells.len() > 1 => false,
+            _ => self.are_blank_from(0),
+        }
+    }
+
+    #[inline]
+    fn are_blank_from(&self, column: usize) -> bool {
+        let is_blank = |cell: &Cell| self.text.as_bytes()[cell.span.range()].iter().all(u8::is_ascii_whitespace);
+        self.cells.iter().skip(column).all(is_blank)
+    }
+
+    /// Whether it has just this many values, or positions.
+    pub fn has_size(&self, size: usize) -> bool {
+        match self.container {
+            Container::Text(Splitter::Json) => self.cells.len() == size * 2,
+            Container::Text(Splitter::Positional { .. }) => self.length() == size,
+            _ => self.cells.len() == size,
+        }
+    }
+
+    #[inline]
+    pub fn check_count(&self, layout: &Layout, size: usize) -> Result<(), Flaw> {
+        let fits = match self.container {
+            Container::Text(Splitter::Delimited(_)) => self.cells.len() >= size && self.are_blank_from(size),
+            Container::Sheet(_) => self.are_blank_from(size),
+            Container::Text(_) => true,
+        };
+        if fits { Ok(()) } else { Err(self.wrong_count(layout, size)) }
+    }
+
+    #[cold]
+    fn wrong_count(&self, layout: &Layout, size: usize) -> Flaw {
+        let count = self.cells.len();
+        let values = if count == 1 { "value" } else { "values" };
+        let expected = if layout.header_line > 0 { "the header has" } else { "its type has" };
+        let advice = match self.container {
+            _ if size == 1 && layout.keeps_empty_rows => "; if a title stands above the header, declare the `fields`",
+            Container::Text(_) if count > size => "; put quotes around a value that holds the `delimiter`",
+            _ => "",
+        };
+        Code::WrongFieldCount.because(format!("the row has {count} {values}, but {expected} {size}{advice}"))
+    }
+
+    /// The column's cell, if the row has one. `position` is the column's own, and the first place to look for a key.
+    #[inline]
+    pub fn find(&self, column: &Column, position: usize) -> Result<Option<Cell>, Flaw> {
+        Ok(match column.place {
+            Place::Cell(index) => Some(self.cells.get(index).copied().unwrap_or(Cell::written(Span::default()))),
+            Place::Positions(start, end) => Some(Cell::written(self.between(column, start, end)?)),
+            Place::Untitled(index) => self.cells.get(index).copied().filter(|cell| !cell.span.is_empty()),
+            Place::Key(_) => self.member(column, position).map(|member| self.cells[member * 2 + 1]),
+            Place::Missing => None,
+        })
+    }
+
+    /// The column's text, to compare with a `match`.
+    #[inline]
+    pub fn mark(&self, column: &Column, position: usize) -> Option<&'a str> {
+        Some(self.find(column, position).ok()??.span.trimmed(self.text).of(self.text))
+    }
+
+    pub fn first_text(&self) -> &'a str {
+        self.cells.first().map_or("", |cell| cell.span.of(self.text))
+    }
+
+    /// The keys that none of `columns` takes.
+    pub fn keys_besides(&self, columns: &[Column]) -> impl Iterator<Item = &'a str> {
+        let mut is_taken = vec![false; self.cells.len() / 2];
+        for member in columns.iter().enumerate().filter_map(|(position, column)| self.member(column, position)) {
+            is_taken[member] = true;
+        }
+        self.keys().zip(is_taken).filter(|(_, is_taken)| !is_taken).map(|(key, _)| key)
+    }
+
+    fn keys(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let text = self.text;
+        self.cells.iter().step_by(2).map(move |cell| cell.span.of(text))
+    }
+
+    fn member(&self, column: &Column, guess: usize) -> Option<usize> {
+        let Place::Key(wanted) = &column.place else { return None };
+        if self.keys().nth(guess) == Some(wanted) {
+            return Some(guess);
+        }
+        self.keys().position(|key| key == wanted).or_else(|| {
+            column.field_type.and_then(|_| self.keys().position(|key| key.trim().eq_ignore_ascii_case(wanted)))
+        })
+    }
+
+    /// A positional row's length.
+    #[inline]
+    fn length(&self) -> usize {
+        self.indices.len().checked_sub(1).unwrap_or(self.cells[0].span.len())
+    }
+
+    /// The text between two positions, without its padding.
+    #[inline]
+    fn between(&self, column: &Column, start: usize, end: usize) -> Result<Span, Flaw> {
+        let (offset, length) = (self.cells[0].span.start as usize, self.length());
+        if end > length && start < length && column.typed().is_some() {
+            return Err(column.flaw(Code::CutField, &format!("the line ends inside this field, at position {length}")));
+        }
+        let (start, end) = (start.min(length), end.min(length));
+        if self.indices.is_empty() {
+            return Ok(Span::new(offset + start, offset + end).trimmed(self.text));
+        }
+        if self.indices[start] == INSIDE || self.indices[end] == INSIDE {
+            return Err(column.flaw(Code::CutField, "the field starts or ends inside a character; see `unit`"));
+        }
+        let (start, end) = (offset + self.indices[start] as usize, offset + self.indices[end] as usize);
+        // Double-byte text is padded with wide blanks.
+        let front = self.text[start..end].trim_end();
+        Ok(Span::new(start + front.len() - front.trim_start().len(), start + front.len()))
+    }
+}
+
+fn index_positions(line: &str, measure: Measure, reach: usize, indices: &mut Vec<u32>) {
+    for (index, character) in line.char_indices() {
+        indices.push(index as u32);
+        if indices.len() > reach + 1 {
+            return;
+        }
+        if measure != Measure::Characters {
+            indices.extend(std::iter::repeat_n(INSIDE, measure.width(character) - 1));
+        }
+    }
+    indices.push(line.len() as u32);
+}

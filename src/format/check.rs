@@ -1,0 +1,244 @@
+//! The two passes over a file: one that proves it sound, and one that gives its records.
+
+use std::fs::File;
+
+use super::fault::{Code, FileFault, Flaw, ReadError, Reject};
+use super::head::Head;
+use super::job::{FileHeader, JobPlace, JobSize};
+use super::layout::Layout;
+use super::nest::{Assembler, Auditor};
+use super::reader::Reader;
+use super::record::Record;
+use super::rows::{Progress, Source};
+use super::survey::Survey;
+use super::typing::Typist;
+use crate::xpath::{RecordShape, Shape};
+
+/// A file that has been read to its end without a fault.
+pub struct Checked<'a> {
+    pub(super) reader: &'a Reader,
+    pub(super) source: Source,
+    pub(super) layout: Layout,
+    tally: Tally,
+}
+
+/// What the second pass gives, in the order of the file.
+#[derive(Clone, Copy, Debug)]
+pub enum Entry<'a> {
+    Record(Record<'a>, JobPlace),
+    /// Only when each job is one record.
+    Rejected(Reject<'a>),
+}
+
+#[derive(Default)]
+struct Tally {
+    good: u64,
+    rejected: u64,
+    first_reject: Option<FileFault>,
+    fault: Option<FileFault>,
+}
+
+/// Why a pass ended early.
+enum Interruption {
+    Failed(ReadError),
+    /// The first rows already speak against the spelling that was assumed.
+    WrongGuess,
+}
+
+impl From<ReadError> for Interruption {
+    fn from(error: ReadError) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl Reader {
+    /// Reads the whole file, from its start, and releases nothing. The header's file name may tell its type.
+    pub fn check(&self, file: File, header: &FileHeader, progress: &Progress) -> Result<Checked<'_>, ReadError> {
+        self.check_source(self.open(file, &header.file_name, progress)?, header, progress)
+    }
+
+    pub(super) fn check_source(
+        &self,
+        source: Source,
+        header: &FileHeader,
+        progress: &Progress,
+    ) -> Result<Checked<'_>, ReadError> {
+        let checked = self.survey(source, header, true, progress)?;
+        match &checked.tally.first_reject {
+            Some(first) if checked.tally.good == 0 => {
+                Err(Code::NoReadableRecord.in_file(format!("no record can be read; the first is on {first}")).into())
+            }
+            _ => checked.within_max_rejected(),
+        }
+    }
+
+    /// Runs the first pass under a guess at each spelling, and again if the file settles on another.
+    pub(super) fn survey(
+        &self,
+        source: Source,
+        header: &FileHeader,
+        settles: bool,
+        progress: &Progress,
+    ) -> Result<Checked<'_>, ReadError> {
+        let mut layout = Layout::new(self, &Head::find(self, &source, &header.file_name)?, settles)?;
+        for attempt in 1..=3 {
+            let (tally, survey) = self.pass(&source, &layout, header, attempt == 1, progress)?;
+            if layout.adopt(&survey) {
+                continue;
+            }
+            if let Some(fault) = layout.unsettled(&survey).or(tally.fault.clone()) {
+                return Err(fault.into());
+            }
+            layout.add_keys(self, survey.new_keys);
+            return Ok(Checked { reader: self, source, layout, tally });
+        }
+        // Two passes over the same bytes find the same evidence.
+        Err(changed())
+    }
+
+    fn pass(
+        &self,
+        source: &Source,
+        layout: &Layout,
+        header: &FileHeader,
+        mut is_trial: bool,
+        progress: &Progress,
+    ) -> Result<(Tally, Survey), ReadError> {
+        let header = header.values(true);
+        let mut typist = Typist::for_check(self, layout);
+        let mut auditor = self.has_structure().then(|| Auditor::new(&self.types, self.job_type, &header));
+        let is_strict = self.has_structure() || self.job_size != JobSize::Record;
+        let may_respell = layout.rows.iter().flat_map(|row| &row.columns).any(|column| column.is_open);
+        let mut tally = Tally::default();
+        let outcome = source.each_batch(&layout.container, progress, |batch| {
+            for row in &batch.rows {
+                match typist.record(batch, row) {
+                    Ok(None) => {}
+                    Ok(Some(record)) => {
+                        tally.good += u64::from(record.kind_index() == Some(self.job_type));
+                        if let Some(auditor) = auditor.as_mut().filter(|_| tally.fault.is_none()) {
+                            tally.fault = auditor.add(record).err();
+                        }
+                    }
+                    Err(flaw) if flaw.code().fails_file() => return Err(ReadError::from(flaw.at(row.line)).into()),
+                    Err(flaw) => tally.reject(&flaw, row.line, is_strict),
+                }
+            }
+            // A fault may be the wrong spelling's doing, which only the rest of the file can tell.
+            if let Some(fault) = tally.fault.take_if(|_| !may_respell) {
+                return Err(ReadError::from(fault).into());
+            }
+            if std::mem::take(&mut is_trial) && layout.is_contradicted(&typist.survey) {
+                return Err(Interruption::WrongGuess);
+            }
+            Ok(())
+        });
+        if let Err(Interruption::Failed(error)) = outcome {
+            return Err(error);
+        }
+        tally.fault = tally.fault.or_else(|| auditor?.finish().err());
+        Ok((tally, typist.survey))
+    }
+}
+
+impl Tally {
+    fn reject(&mut self, flaw: &Flaw, line: u64, is_strict: bool) {
+        self.rejected += 1;
+        let first = if is_strict { &mut self.fault } else { &mut self.first_reject };
+        first.get_or_insert_with(|| flaw.at(line));
+    }
+}
+
+impl Checked<'_> {
+    /// The records that make jobs. Those that are rejected are not among them.
+    pub fn records(&self) -> u64 {
+        self.tally.good
+    }
+
+    pub fn rejected(&self) -> u64 {
+        self.tally.rejected
+    }
+
+    pub fn jobs(&self) -> u64 {
+        self.tally.good.checked_sub(1).map_or(0, |last| self.reader.job_size.place(last, self.tally.good).number)
+    }
+
+    /// The jobs' record types, with the fields that they have in this file.
+    pub fn shape(&self) -> Shape {
+        let records = self.layout.kinds.iter().zip(&self.reader.types).map(|(kind, declared)| RecordShape {
+            name: kind.name.clone(),
+            parent: declared.parent,
+            fields: kind.fields.iter().map(|field| (field.name.clone(), field.field_type)).collect(),
+            // A file with no rows at all lacks no column.
+            open: self.tally.good == 0 && self.layout.header_line == 0,
+        });
+        Shape {
+            records: records.collect(),
+            context: self.reader.job_type,
+            grouped: self.reader.job_size != JobSize::Record,
+        }
+    }
+
+    /// The header as it stands in the file, with its line end.
+    pub fn header_text(&self) -> &str {
+        &self.layout.header_text
+    }
+
+    /// Gives each record and each reject to `take`, which ends the read by giving an error.
+    pub fn read<E: From<ReadError>>(
+        &self,
+        progress: &Progress,
+        mut take: impl FnMut(Entry) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let Self { reader, source, layout, tally } = self;
+        let mut typist = Typist::new(reader, layout);
+        let mut assembler = reader.is_nested().then(|| Assembler::new(&reader.types, reader.job_type));
+        let (mut good, mut rejected) = (0, 0);
+        let mut next_place = || {
+            good += 1;
+            if good > tally.good { Err(changed()) } else { Ok(reader.job_size.place(good - 1, tally.good)) }
+        };
+        source.each_batch(&layout.container, progress, |batch| {
+            for row in &batch.rows {
+                match (typist.record(batch, row), &mut assembler) {
+                    (Ok(Some(record)), None) if record.kind_index() == Some(reader.job_type) => {
+                        take(Entry::Record(record, next_place()?))?;
+                    }
+                    (Ok(record @ Some(_)), Some(assembler)) => {
+                        assembler.add(record, |job| take(Entry::Record(job, next_place()?)))?;
+                    }
+                    (Ok(_), _) => {}
+                    (Err(_), _) if rejected == tally.rejected => return Err(changed().into()),
+                    (Err(flaw), _) => {
+                        rejected += 1;
+                        let (code, message, text) = (flaw.code(), flaw.message(), &*batch.raw_text(row));
+                        take(Entry::Rejected(Reject { code, line: row.line, message, text }))?;
+                    }
+                }
+            }
+            Ok::<(), E>(())
+        })?;
+        if let Some(assembler) = &mut assembler {
+            assembler.add(None, |job| take(Entry::Record(job, next_place()?)))?;
+        }
+        if (good, rejected) == (tally.good, tally.rejected) { Ok(()) } else { Err(changed().into()) }
+    }
+
+    pub(super) fn within_max_rejected(self) -> Result<Self, ReadError> {
+        let Tally { good, rejected, ref first_reject, .. } = self.tally;
+        match (self.reader.max_rejected, first_reject) {
+            (Some(most), Some(first)) if most.is_exceeded(rejected, good + rejected) => {
+                let records = good + rejected;
+                let message = format!(
+                    "{rejected} of {records} records are rejected, past the `maxRejected` of {most}; the first is on {first}"
+                );
+                Err(Code::TooManyRejected.in_file(message).into())
+            }
+            _ => Ok(self),
+        }
+    }
+}
+
+fn changed() -> ReadError {
+    Code::FileChanged.in_file("the file changed while it was read; drop it again once it is complete").into()
+}

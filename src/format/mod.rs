@@ -1,0 +1,34 @@
+//! From bytes to records, and from records to XML, JSON and CSV.
+//!
+//! A `Reader` reads a file twice. `check` goes through all of it and releases nothing: it finds the header, settles
+//! each column's spelling and proves the file sound. `Checked::read` then lends out the records, the same ones in the
+//! same order each time. Memory does not grow with the file.
+
+mod cells;
+mod check;
+mod declared;
+mod delta;
+mod encoding;
+mod fault;
+mod head;
+mod job;
+mod layout;
+mod nest;
+mod reader;
+mod record;
+mod rows;
+mod spelling;
+mod survey;
+mod typing;
+mod write;
+
+pub use check::{Checked, Entry};
+pub use declared::Problem;
+pub use delta::{Increment, Position};
+pub use fault::{Code, FileFault, ReadError, Reject};
+pub use job::{FileHeader, JobPlace, JobSize};
+pub use reader::{Reader, Settings};
+pub use record::{Record, Records};
+pub use rows::{MAX_RECORD_BYTES, Progress};
+pub use spelling::{Evidence, Spelling};
+pub use write::{RejectsWriter, Writer, spreadsheet_safe};
