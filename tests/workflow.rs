@@ -126,7 +126,7 @@ fn a_parser_takes_its_fields_from_its_one_unmapped_pool() {
 ---
 {{kind: Datapool, name: b}}"
         ));
-        workflow.parser("p").unwrap().layout.format.fields.len()
+        workflow.parser("p").unwrap().reader.shape().records[0].fields.len()
     };
     assert_eq!(fields("outputs: [{datapool: a}, {datapool: b, map: {x: id}}, {directory: out}]"), 1);
     assert_eq!(fields("outputs: [{datapool: a}], format: {decimalMark: ','}"), 1);

@@ -10,7 +10,8 @@ use indexmap::IndexMap;
 
 use super::report::Report;
 use super::resources::program;
-use super::{Automation, Credential, Datasource, Hook, Layout, Output, Parser, Pool, Recognition, Resource, Workflow};
+use super::{Automation, Credential, Datasource, Hook, Output, Parser, Pool, Recognition, Resource, Workflow};
+use crate::format::{self, Reader};
 use crate::manifest::{
     self, Diagnostics, Document, EnvValue, FormatRef, Kind, ProcessFileMode, Scope, Secret, Spec, normalized,
 };
@@ -84,7 +85,10 @@ impl Workflow {
         let or_inside = |path: &Option<PathBuf>, name: &str| resolve(path).unwrap_or(input_directory.join(name));
         let outputs = Output::compile_all(&spec.outputs, &folder, self, report);
         // An item of several records has other fields than its file.
-        let pool = unmapped_pool(&outputs).filter(|_| spec.process_file_mode == ProcessFileMode::RecordByRecord);
+        let by_record = spec.process_file_mode == ProcessFileMode::RecordByRecord;
+        let schema = if by_record { implied_schema(&outputs) } else { &[] };
+        let format = self.format(spec.format.as_ref());
+        let reader = reader(format::Settings::of_parser(&spec, format, schema), spec.format.as_ref(), report);
         Parser {
             name: spec.name.clone(),
             working_directory: or_inside(&spec.working_directory, ".working"),
@@ -92,7 +96,8 @@ impl Workflow {
             error_directory: or_inside(&spec.error_directory, "error"),
             progress_directory: resolve(&spec.progress_directory),
             recognition: Recognition::compile(&spec.recognition, report),
-            layout: Layout::new(self.format(spec.format.as_ref()), spec.record.clone(), pool),
+            format: format.cloned(),
+            reader,
             pre_script: spec.pre_script.as_ref().map(|script| self.hook(script, &folder)),
             post_script: spec.post_script.as_ref().map(|script| self.hook(script, &folder)),
             sequence_key: spec.sequence_key.as_ref().and_then(|text| report.expression("/sequenceKey", text)),
@@ -115,20 +120,18 @@ impl Workflow {
             None => script_file.as_ref().and_then(|file| self.handler_by_extension(file)),
         };
         let outputs = Output::compile_all(&spec.outputs, &folder, self, report);
-        let mut format = self.format(spec.format.as_ref()).unwrap_or_default();
-        if format.format_type == manifest::FormatType::Delimited {
-            format.delimiter.get_or_insert_with(|| ";".to_owned());
-        }
-        let layout = Layout::new(Some(format), spec.record.clone(), unmapped_pool(&outputs));
+        let settings =
+            format::Settings::of_datasource(&spec, self.format(spec.format.as_ref()), implied_schema(&outputs));
+        let reader = reader(settings, spec.format.as_ref(), report);
         let env = self.add_env(&spec.env, &folder);
-        Datasource { name: spec.name.clone(), spec, folder, handler, script_file, env, layout, outputs }
+        Datasource { name: spec.name.clone(), spec, folder, handler, script_file, env, reader, outputs }
     }
 
-    fn format(&self, reference: Option<&FormatRef>) -> Option<manifest::Format> {
+    fn format<'a>(&'a self, reference: Option<&'a FormatRef>) -> Option<&'a manifest::Format> {
         match reference? {
-            FormatRef::Inline(format) => Some((**format).clone()),
+            FormatRef::Inline(format) => Some(format),
             FormatRef::Named(name) => match &self.resources[self.position(Kind::Format, name)?].spec {
-                Spec::Format(format) => Some((**format).clone()),
+                Spec::Format(format) => Some(format),
                 _ => None,
             },
         }
@@ -163,9 +166,28 @@ impl Workflow {
     }
 }
 
-/// The one pool that gets records as they are, if there is just one.
-fn unmapped_pool(outputs: &[Output]) -> Option<&manifest::Datapool> {
+/// The fields of the one pool that gets records as they are, if there is just one.
+fn implied_schema(outputs: &[Output]) -> &[manifest::Field] {
     let mut pools = outputs.iter().filter(|output| output.map.is_none()).filter_map(Output::pool);
-    let first = pools.next()?;
-    pools.all(|other| Arc::ptr_eq(first, other)).then_some(&first.spec)
+    let only = pools.next().filter(|first| pools.all(|other| Arc::ptr_eq(first, other)));
+    only.map_or(&[], |pool| &pool.spec.schema)
+}
+
+/// After a mistake it is a reader that knows no field, about which the later checks have nothing to say.
+fn reader(mut settings: format::Settings, reference: Option<&FormatRef>, report: &mut Report) -> Reader {
+    if reference.is_some() && settings.format.is_none() {
+        (settings.record, settings.schema) = (None, &[]);
+    }
+    Reader::new(&settings).unwrap_or_else(|problems| {
+        for problem in problems {
+            match (problem.is_in_format, reference) {
+                (false, _) => report.problem("", problem),
+                (true, Some(FormatRef::Inline(_))) => report.problem("/format", problem),
+                // It is reported once, in the Format or the Datapool that has it.
+                (true, _) if report.document.is_some() => {}
+                (true, _) => report.problem("", problem),
+            }
+        }
+        Reader::new(&format::Settings::default()).expect("the defaults are sound")
+    })
 }

@@ -28,7 +28,7 @@ pub use draw::Drawing;
 pub use graph::{Edge, Graph, Node, NodeKind};
 pub use output::{NotBefore, Output, Priority, Target};
 pub use recognition::Recognition;
-pub use resources::{Automation, Credential, Datasource, Hook, Layout, Parser, Pool};
+pub use resources::{Automation, Credential, Datasource, Hook, Parser, Pool};
 
 pub use crate::manifest::Diagnostics;
 use crate::manifest::{self, Kind, Secret, Severity, Spec, Variables, Workspace};

@@ -1,5 +1,6 @@
 //! Collects the mistakes in one manifest, each at the key that it is about.
 
+use crate::format::Problem;
 use crate::manifest::{Diagnostic, Diagnostics, Document, Severity};
 use crate::xpath::{self, Expression};
 
@@ -40,6 +41,16 @@ impl Report<'_> {
     pub fn in_expression(&mut self, severity: Severity, pointer: &str, error: xpath::Error) {
         let place = self.document.map(|document| document.place_within(pointer, error.span));
         self.found.add(severity, place, error.message).help(error.help);
+    }
+
+    /// `prefix` leads to what the problem's own pointer starts at.
+    pub fn problem(&mut self, prefix: &str, problem: Problem) {
+        let Problem { pointer, span, message, help, .. } = problem;
+        let pointer = format!("{prefix}{pointer}");
+        match span {
+            Some(span) => self.in_expression(Severity::Error, &pointer, xpath::Error { span, message, help }),
+            None => drop(self.error(&pointer, message).help(help)),
+        }
     }
 
     pub fn expression(&mut self, pointer: &str, text: &str) -> Option<Expression> {

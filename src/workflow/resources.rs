@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 
 use super::{NodeKind, Output, Recognition};
+use crate::format::Reader;
 use crate::manifest::{self, EnvValue, Secret, Span, normalized};
 use crate::xpath::Expression;
 
@@ -23,11 +24,6 @@ impl Pool {
     pub fn unmanaged(spec: manifest::Datapool) -> Self {
         let sequence_key = spec.sequence_key.as_deref().and_then(|text| Expression::parse(text).ok());
         Self { name: spec.name.clone(), spec, folder: PathBuf::new(), sequence_key, managed: false }
-    }
-
-    /// How a file is read that goes into this pool as it is.
-    pub fn layout(&self) -> Layout {
-        Layout::new(None, None, Some(&self.spec))
     }
 }
 
@@ -54,7 +50,10 @@ pub struct Parser {
     pub error_directory: PathBuf,
     pub progress_directory: Option<PathBuf>,
     pub recognition: Recognition,
-    pub layout: Layout,
+    /// `spec.format`, looked up.
+    pub format: Option<manifest::Format>,
+    /// Reads its files: by its format, or by the schema of its one unmapped pool.
+    pub reader: Reader,
     pub pre_script: Option<Hook>,
     pub post_script: Option<Hook>,
     pub sequence_key: Option<Expression>,
@@ -83,7 +82,8 @@ pub struct Datasource {
     pub script_file: Option<PathBuf>,
     /// `spec.env`, with absolute paths.
     pub env: IndexMap<String, EnvValue>,
-    pub layout: Layout,
+    /// Reads the script's output.
+    pub reader: Reader,
     pub outputs: Vec<Output>,
 }
 
@@ -107,46 +107,6 @@ pub struct Credential {
     pub folder: PathBuf,
     /// `spec.secrets`, with absolute paths.
     pub secrets: IndexMap<String, Secret>,
-}
-
-/// How a parser's files, or a datasource's output, are read.
-#[derive(Clone, Debug)]
-pub struct Layout {
-    pub format: manifest::Format,
-    /// The type of record that makes jobs, if it is named.
-    pub record: Option<String>,
-    /// No format was given, so a file's extension says whether it is a workbook or text.
-    pub by_extension: bool,
-    /// The fields are those of a pool's schema, so a file may well have others.
-    pub implied: bool,
-}
-
-impl Layout {
-    /// A format that declares no fields, or none at all, takes those of `pool`.
-    pub(super) fn new(
-        format: Option<manifest::Format>,
-        record: Option<String>,
-        pool: Option<&manifest::Datapool>,
-    ) -> Self {
-        let by_extension = format.is_none();
-        let mut format = format.unwrap_or_default();
-        let implied = format.fields.is_empty() && format.records.is_empty();
-        if let Some(pool) = pool.filter(|_| implied && format.format_type != manifest::FormatType::Positional) {
-            format.fields.extend(pool.schema.iter().map(|field| manifest::FormatField {
-                name: field.name.clone(),
-                field_type: field.field_type,
-                required: field.is_required(),
-                ..manifest::FormatField::default()
-            }));
-        }
-        Self { format, record, by_extension, implied }
-    }
-
-    /// What is known of one record before any is read.
-    pub(super) fn shape(&self) -> crate::xpath::Shape {
-        let fields = self.format.fields.iter().map(|field| (field.name.clone(), Some(field.field_type)));
-        crate::xpath::Shape::flat(fields.collect(), self.implied || !self.format.records.is_empty())
-    }
 }
 
 /// A program as a shell would find it: by `PATH` when it is a bare name.

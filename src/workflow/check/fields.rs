@@ -21,7 +21,7 @@ pub(super) fn of_pool(pool: &Pool, report: &mut Report) {
 
 pub(super) fn of_parser(parser: &Parser, report: &mut Report) {
     let grouped = parser.spec.process_file_mode != ProcessFileMode::RecordByRecord;
-    let shape = Shape { grouped, ..parser.layout.shape() };
+    let shape = Shape { grouped, ..parser.reader.shape() };
     for (pointer, key) in [("/sequenceKey", &parser.sequence_key), ("/customJobId", &parser.custom_job_id)] {
         if let Some(key) = key {
             expect(key, &shape, pointer, FieldType::Text, report);
@@ -31,11 +31,11 @@ pub(super) fn of_parser(parser: &Parser, report: &mut Report) {
 }
 
 pub(super) fn of_datasource(datasource: &Datasource, workflow: &Workflow, report: &mut Report) {
-    outputs(&datasource.outputs, &datasource.layout.shape(), report);
+    outputs(&datasource.outputs, &datasource.reader.shape(), report);
     let (Some((kind, producer, _)), Some(input)) = (datasource.producer(), datasource.spec.input()) else { return };
     let shape = match kind {
-        NodeKind::Parser => workflow.parser(producer).map(|parser| parser.layout.shape()),
-        NodeKind::Datasource => workflow.datasource(producer).map(|datasource| datasource.layout.shape()),
+        NodeKind::Parser => workflow.parser(producer).map(|parser| Shape { grouped: false, ..parser.reader.shape() }),
+        NodeKind::Datasource => workflow.datasource(producer).map(|datasource| datasource.reader.shape()),
         _ => workflow.pool(producer).map(|pool| shape_of(&pool.spec, pool.spec.schema.is_empty())),
     };
     let Some(offered) = shape.as_ref().map(Offered::whole).filter(|offered| !offered.open) else { return };

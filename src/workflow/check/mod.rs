@@ -12,6 +12,7 @@ mod scripts;
 
 use super::report::Report;
 use super::{Resource, Workflow, compile};
+use crate::format::Reader;
 use crate::manifest::{self, Diagnostics, Document, Secret, Severity, Span, Spec, Workspace};
 
 pub(super) fn workspace(mut workspace: Workspace, found: &mut Diagnostics) -> Workflow {
@@ -57,7 +58,8 @@ impl Checker<'_> {
             Spec::FileParser(_) => self.parser(&workflow.parsers[name], report),
             Spec::Datasource(_) => self.datasource(&workflow.datasources[name], report),
             Spec::Settings(settings) => self.settings(settings, report),
-            _ => {}
+            Spec::Format(format) => Reader::problems_of(format).into_iter().for_each(|one| report.problem("", one)),
+            Spec::Credential(_) => {}
         }
     }
 

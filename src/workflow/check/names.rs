@@ -5,6 +5,9 @@ use std::collections::btree_map::Entry;
 
 use crate::manifest::{Diagnostics, Document, Kind};
 
+/// Each suggestion costs a look at every name.
+const MOST_SUGGESTIONS: usize = 200;
+
 /// Positions among the documents.
 pub(super) type Declared<'a> = BTreeMap<(Kind, &'a str), usize>;
 
@@ -39,11 +42,11 @@ pub(super) fn declared<'a>(documents: &'a [Document], found: &mut Diagnostics) -
 }
 
 pub(super) fn check_references(documents: &[Document], declared: &Declared, found: &mut Diagnostics) {
-    for (kind, name, place) in documents.iter().flat_map(|document| &document.references) {
-        if declared.contains_key(&(*kind, name)) {
-            continue;
-        }
+    let references = documents.iter().flat_map(|document| &document.references);
+    let unknown = references.filter(|(kind, name, _)| !declared.contains_key(&(*kind, name)));
+    for (count, (kind, name, place)) in unknown.enumerate() {
         let known = declared.range((*kind, "")..).map_while(|((other, name), _)| (other == kind).then_some(*name));
+        let known = known.take_while(|_| count < MOST_SUGGESTIONS);
         let error = found.error(place.clone(), format!("there is no {kind} named `{name}`"));
         if known.clone().next().is_none() {
             error.help(format!("declare it in a manifest with `kind: {kind}` and `name: {name}`"));

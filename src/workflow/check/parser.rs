@@ -1,7 +1,7 @@
 //! The rules for a FileParser.
 
 use super::{Checker, fields, output_keys, pool, refuse_zero, scripts};
-use crate::manifest::{self, AcknowledgeMode, EndOfLine, FormatType, PostProcessing, ProcessFileMode};
+use crate::manifest::{self, AcknowledgeMode, FormatType, PostProcessing, ProcessFileMode};
 use crate::workflow::report::Report;
 use crate::workflow::{Hook, NodeKind, Parser};
 
@@ -17,7 +17,6 @@ impl Checker<'_> {
             delta(parser, report);
         }
         folders(parser, report);
-        line_ends(parser, report);
         let hooks = [
             ("/preScript", &spec.pre_script, &parser.pre_script),
             ("/postScript", &spec.post_script, &parser.post_script),
@@ -116,7 +115,7 @@ fn modes(spec: &manifest::FileParser, report: &mut Report) {
 }
 
 fn delta(parser: &Parser, report: &mut Report) {
-    let (spec, format) = (&parser.spec, &parser.layout.format);
+    let (spec, format) = (&parser.spec, parser.format.clone().unwrap_or_default());
     if spec.recognition.file_name.is_none() {
         let found = report.error("/deltaPublishing", "`deltaPublishing` follows one file, and needs its name");
         found.help("write `recognition: {fileName: …}`");
@@ -152,19 +151,5 @@ fn folders(parser: &Parser, report: &mut Report) {
             let found = report.error(&format!("/{key}"), format!("`{key}` is the same folder as `{other}`"));
             found.help("give it a folder of its own, or leave it to its default");
         }
-    }
-}
-
-fn line_ends(parser: &Parser, report: &mut Report) {
-    let spec = &parser.spec;
-    let custom = spec.end_of_line != EndOfLine::System;
-    if custom && spec.user_defined_eol.is_none() {
-        let found = report.error("/endOfLine", format!("{} needs `userDefinedEol`", spec.end_of_line));
-        found.help("give the text that ends a line, as in `userDefinedEol: \"~\"`");
-    }
-    report.only_with("/userDefinedEol", custom, "`endOfLine: USER_DEFINED` or `SYSTEM_AND_USER_DEFINED`");
-    if custom && spec.user_defined_eol.is_some() && spec.user_defined_eol == parser.layout.format.delimiter {
-        let found = report.error("/userDefinedEol", "the line end is the same as the format's `delimiter`");
-        found.help("they must differ, or a value cannot be told from a record");
     }
 }

@@ -1,0 +1,7 @@
+kind: FileParser
+name: inbox
+inputDirectory: inbox
+encoding: ANSI
+format: {delimiter: '\t'}
+outputs:
+  - directory: out
