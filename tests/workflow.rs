@@ -5,7 +5,7 @@ use std::path::Path;
 use jiff::Timestamp;
 use nightdesk::manifest::{EnvValue, Schedule, Secret, Span, Spec, time_zone};
 use nightdesk::value::FieldType;
-use nightdesk::workflow::{NodeKind, Workflow, diff};
+use nightdesk::workflow::{NodeKind, Recognition, Workflow, diff};
 use serde_json::json;
 use snapbox::{IntoData, assert_data_eq, str};
 
@@ -149,6 +149,26 @@ fn recognition_takes_whole_names_and_passes_over_unfinished_files() {
     assert_eq!(taken("{fileName: a.csv}"), ["a.csv"]);
     assert_eq!(taken("{extension: part}"), ["a.csv.part"]);
     assert_eq!(taken(r"{regex: 'text\d\.txt|\p{Lu}+\.CSV'}"), ["A.CSV", "text1.txt"]);
+}
+
+#[test]
+fn a_trigger_releases_its_file_by_either_name() {
+    let workflow = load("{kind: FileParser, name: p, inputDirectory: in, recognition: {triggerExtension: trg}}");
+    let recognition = &workflow.parser("p").unwrap().recognition;
+    let releases = |trigger| {
+        recognition.stem_of_trigger(trigger).is_some_and(|stem| Recognition::trigger_stems("x.csv").contains(&stem))
+    };
+    assert_eq!(["x.trg", "x.csv.TRG", "y.trg", "x.csv"].map(releases), [true, true, false, false]);
+}
+
+#[test]
+fn listings_show_the_marked_fields_or_the_first_four() {
+    let shown = |last: bool| {
+        let fields = format!("[{{name: a}}, {{name: b}}, {{name: c}}, {{name: d}}, {{name: e, display: {last}}}]");
+        let workflow = load(&format!("{{kind: Datapool, name: p, schema: {fields}}}"));
+        workflow.pool("p").unwrap().spec.display_fields().map(|field| field.name.as_str()).collect::<String>()
+    };
+    assert_eq!([shown(false), shown(true)], ["abcd", "e"]);
 }
 
 #[test]

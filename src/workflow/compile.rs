@@ -181,11 +181,10 @@ fn reader(mut settings: format::Settings, reference: Option<&FormatRef>, report:
     Reader::new(&settings).unwrap_or_else(|problems| {
         for problem in problems {
             match (problem.is_in_format, reference) {
-                (false, _) => report.problem("", problem),
                 (true, Some(FormatRef::Inline(_))) => report.problem("/format", problem),
                 // It is reported once, in the Format or the Datapool that has it.
                 (true, _) if report.document.is_some() => {}
-                (true, _) => report.problem("", problem),
+                _ => report.problem("", problem),
             }
         }
         Reader::new(&format::Settings::default()).expect("the defaults are sound")
