@@ -2,15 +2,26 @@
 //!
 //! Data goes to stdout and everything else to stderr.
 
+mod apply;
+mod arguments;
+mod connect;
 mod graph;
+mod items;
 mod logging;
+mod output;
+mod pools;
+mod run;
 mod schema;
+mod status;
+mod summary;
+mod tasks;
+mod tokens;
 mod validate;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Turns dropped files and script output into durable work items, and starts the bots that work them off.
 #[derive(Parser)]
@@ -19,14 +30,32 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
+    connect: connect::Connect,
+    #[command(flatten)]
     logging: logging::Options,
 }
 
 #[derive(Subcommand)]
 enum Command {
     Validate(validate::Validate),
+    Plan(apply::Plan),
+    Apply(apply::Apply),
+    Run(run::Run),
+    Status(status::Status),
+    Items(items::Items),
+    Pools(pools::Pools),
+    Tasks(tasks::Tasks),
+    Tokens(tokens::Tokens),
+    Revisions(apply::Revisions),
     Schema(schema::Schema),
     Graph(graph::Graph),
+    /// Print the completions for a shell
+    #[command(
+        after_help = "Example:\n  nightdesk completions bash > ~/.local/share/bash-completion/completions/nightdesk"
+    )]
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 /// How a command ended. Usage errors exit with 2, through clap.
@@ -53,10 +82,25 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
+    let connect = &cli.connect;
     match cli.command {
         Command::Validate(command) => command.run(),
+        Command::Plan(command) => command.run(connect),
+        Command::Apply(command) => command.run(connect),
+        Command::Run(command) => command.run(connect),
+        Command::Status(command) => command.run(connect),
+        Command::Items(command) => command.run(connect),
+        Command::Pools(command) => command.run(connect),
+        Command::Tasks(command) => command.run(connect),
+        Command::Tokens(command) => command.run(connect),
+        Command::Revisions(command) => command.run(connect),
         Command::Schema(command) => command.run(),
         Command::Graph(command) => command.run(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "nightdesk", &mut script);
+            output::print(&String::from_utf8(script)?).map(|()| Exit::Fine)
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 use super::columns::{Columns, Scratch, Source};
 use super::{Job, Misfit, NewItem, Packed};
 use crate::clock::Millis;
-use crate::value::{FieldType, Moment, Value};
+use crate::value::{FieldType, Value};
 use crate::workflow::{NotBefore, Output, Pool, Priority};
 use crate::xpath::{Expression, Record};
 
@@ -145,11 +145,10 @@ impl<'a> Plan<'a> {
     fn instant(self, expression: &Expression, value: Value) -> Result<Option<Millis>, Misfit> {
         let instant = match value.convert(FieldType::DateTime, &mut String::new()) {
             Ok(Value::Null) => return Ok(None),
-            Ok(Value::DateTime(Moment { civil, offset: Some(offset) })) => offset.to_timestamp(civil).ok(),
-            Ok(Value::DateTime(Moment { civil, offset: None })) => self.zone.to_timestamp(civil).ok(),
+            Ok(Value::DateTime(moment)) => moment.instant(self.zone),
             _ => None,
         };
-        instant.map(|instant| Some(instant.as_millisecond())).ok_or_else(|| Misfit::not_before(expression, value))
+        instant.map(Some).ok_or_else(|| Misfit::not_before(expression, value))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use jiff::civil::{Date, DateTime, Time};
-use jiff::tz::Offset;
+use jiff::tz::{Offset, TimeZone};
 
 /// A date and time as it was written: with an offset from UTC only if it had one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +16,13 @@ impl Moment {
     /// The day, if the time says nothing more.
     pub fn as_date(self) -> Option<Date> {
         (self.civil.time() == Time::midnight()).then(|| self.civil.date())
+    }
+
+    /// Milliseconds since the Unix epoch. Without an offset of its own, it is a time in `zone`.
+    pub fn instant(self, zone: &TimeZone) -> Option<i64> {
+        let instant =
+            self.offset.map_or_else(|| zone.to_timestamp(self.civil), |offset| offset.to_timestamp(self.civil));
+        instant.ok().map(jiff::Timestamp::as_millisecond)
     }
 
     pub(super) fn write(self, out: &mut Vec<u8>) {

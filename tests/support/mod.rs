@@ -1,7 +1,10 @@
 //! Runs the real binary in a scratch folder.
 
+mod database;
 mod desk;
 mod outcome;
+mod runner;
 
 pub use desk::Desk;
 pub use outcome::Outcome;
+pub use runner::{Runner, wait_until};

@@ -1,0 +1,107 @@
+//! The long-running work of `run`.
+//!
+//! One loop attends to each [`Duty`] whenever the store changes or a deadline comes. A duty starts threads for what
+//! takes time and never blocks the loop, so a pass in which no duty is busy and nothing changed means all is done.
+
+mod housekeeping;
+mod lease;
+pub mod secrets;
+mod shift;
+mod shutdown;
+mod tasks;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use shutdown::Shutdown;
+
+use crate::store::{Error, Result, Store};
+use shift::{Patience, Shift};
+
+/// The longest that the loop sleeps.
+const TICK: Duration = Duration::from_millis(250);
+
+#[derive(Clone)]
+pub struct Options {
+    /// Ends when there is nothing left that it could do.
+    pub once: bool,
+    pub labels: Vec<String>,
+    pub max_processes: usize,
+    /// Where its bots reach it.
+    pub url: String,
+    /// How long others wait for a sign of life before they take over its work.
+    pub lease: Duration,
+}
+
+trait Duty {
+    /// Starts what is due. Once the shift is closing it starts nothing, and only says whether it is still busy.
+    fn attend(&mut self, shift: &Arc<Shift>) -> Result<Outlook>;
+}
+
+#[derive(Clone, Copy, Default)]
+struct Outlook {
+    /// Threads of its own are at work.
+    busy: bool,
+    /// Work is coming for which `run --once` waits.
+    expecting: bool,
+    /// When it wants the next pass, if sooner than a tick.
+    again_in: Option<Duration>,
+}
+
+impl Outlook {
+    fn and(self, other: Self) -> Self {
+        let again_in = self.again_in.into_iter().chain(other.again_in).min();
+        Self { busy: self.busy || other.busy, expecting: self.expecting || other.expecting, again_in }
+    }
+}
+
+fn duties() -> Vec<Box<dyn Duty>> {
+    vec![Box::new(tasks::Tasks::default()), Box::new(housekeeping::Housekeeping::default())]
+}
+
+/// Works until it is told to stop or, with `once`, until it is done. A runner that loses its lease signs on again.
+pub fn run(store: &Store, options: &Options, shutdown: &Shutdown) -> Result<()> {
+    store.watch_other_processes();
+    loop {
+        let shift = Shift::begin(store, options, shutdown)?;
+        let outcome = work(&shift);
+        shift.end(outcome.is_ok());
+        if outcome.is_err() || shutdown.is_requested() || !shift.is_lost() {
+            return outcome;
+        }
+    }
+}
+
+fn work(shift: &Arc<Shift>) -> Result<()> {
+    let (mut duties, mut patience, changes) = (duties(), Patience::of(shift), shift.store.changes());
+    loop {
+        let seen = changes.generation();
+        if shift.shutdown.is_overdue() {
+            shift.abort.trigger();
+        }
+        let mut outlook = Outlook::default();
+        let mut trouble = None;
+        for duty in &mut duties {
+            match duty.attend(shift) {
+                Ok(own) => outlook = outlook.and(own),
+                Err(Error::Expired(why)) => shift.lose(&why),
+                Err(error) => trouble = Some(error),
+            }
+        }
+        if let Some(fatal) = shift.fatal_error() {
+            return Err(fatal);
+        }
+        if shift.is_closing() && shift.threads() == 0 {
+            return Ok(());
+        }
+        if let Some(error) = trouble {
+            patience.wait_out(error)?;
+            continue;
+        }
+        patience.recover();
+        if shift.options.once && !outlook.busy && !outlook.expecting && changes.generation() == seen {
+            return Ok(());
+        }
+        changes.wait(seen, outlook.again_in.unwrap_or(TICK).min(TICK));
+    }
+}

@@ -1,0 +1,271 @@
+//! What an operator does to items: edit, restart, cancel and delete.
+
+use indexmap::IndexMap;
+use serde_json::{Map, Value};
+
+use super::actions::Subject;
+use super::add::check_priority;
+use super::enqueue::Draft;
+use super::item::{Context, ItemRow, no_such_item};
+use super::keys::KeyLedger;
+use super::lane::{CANCELED, ERROR, HELD, Lane, PROCESSING};
+use super::sql::args;
+use super::{Actor, Error, Item, Pool, Result, Tx};
+use crate::manifest::ItemState;
+use crate::route::{self, NewItem};
+
+#[derive(Clone, Debug)]
+pub enum Change {
+    /// Makes the next attempt, with these values laid over the old ones. `unknown` allows it for an item whose
+    /// outcome nobody knows.
+    Restart {
+        set: Map<String, Value>,
+        unknown: bool,
+    },
+    Cancel {
+        message: Option<String>,
+    },
+    Delete,
+}
+
+impl Change {
+    pub fn past_tense(&self) -> &'static str {
+        match self {
+            Self::Restart { .. } => "restarted",
+            Self::Cancel { .. } => "canceled",
+            Self::Delete => "deleted",
+        }
+    }
+
+    fn check(&self, row: &ItemRow) -> Result<()> {
+        let (id, state, done) = (row.id, row.lane.state(), self.past_tense());
+        let refusal = match (self, row.child) {
+            (Self::Restart { .. }, _) if state == ItemState::Timeout => {
+                format!(
+                    "item {id} is TIMEOUT; find out what happened, and settle it with `items done` or `items error`"
+                )
+            }
+            (Self::Restart { .. }, _) if !row.lane.is_finished() => {
+                format!("item {id} is {state}; only a finished item can be restarted")
+            }
+            (Self::Restart { .. }, Some(child)) => format!("item {id} has been tried again already, as item {child}"),
+            (Self::Restart { unknown: false, .. }, None) if row.outcome_unknown() => {
+                format!(
+                    "the outcome of item {id} is unknown, so its work may have been done; add `--unknown` to restart it"
+                )
+            }
+            (Self::Restart { .. }, None) => return Ok(()),
+            // Cancelling is also how a failed job is given up, so that its file can be acknowledged.
+            (Self::Cancel { .. }, None) if row.lane == ERROR && row.own_load().is_some() => return Ok(()),
+            _ if state == ItemState::Pending => return Ok(()),
+            _ => format!("item {id} is {state}; only a PENDING item can be {done}"),
+        };
+        Err(Error::Conflict(refusal))
+    }
+}
+
+/// The item as it would be with `set` laid over its values.
+fn revise(pool: &Pool, context: &Context, row: &ItemRow, set: &Map<String, Value>) -> Result<NewItem> {
+    let admit = |values: &Map<String, Value>| route::admit(&pool.definition, values);
+    let old = context.values(row)?;
+    let mut values = old.clone();
+    values.extend(set.clone());
+    let item = admit(&values).map_err(|misfit| Error::Invalid(format!("item {}: {misfit}", row.id)))?;
+    // A sequence key follows the values if the pool gave it, and stays if the item brought it.
+    let follows = !set.is_empty() && admit(&old).is_ok_and(|before| before.sequence_key == row.sequence_key);
+    let sequence_key = if follows { item.sequence_key } else { row.sequence_key.clone() };
+    Ok(NewItem { priority: row.priority, reference: row.reference.clone(), sequence_key, ..item })
+}
+
+/// Gives `item`'s key to the chain of `row`, unless another item has it.
+fn take_key<'k>(ledger: &mut KeyLedger<'k>, row: &ItemRow, item: &'k NewItem) -> Result<()> {
+    let Some(key) = &item.key else { return Ok(()) };
+    if let Some(other) = ledger.holder(key).filter(|holder| holder.item != row.first_attempt()) {
+        return Err(Error::Conflict(format!("item {}: its key `{}` belongs to item {}", row.id, key.text, other.item)));
+    }
+    ledger.take(key, row.first_attempt());
+    Ok(())
+}
+
+fn has_new_key(row: &ItemRow, item: &NewItem) -> bool {
+    row.unique_key.as_ref() != item.key.as_ref().map(|key| &key.text)
+}
+
+impl Tx<'_> {
+    /// Changes every one of these items, or none. Returns their ids or, for a restart, their children's.
+    pub fn change_items(&mut self, ids: &[i64], change: &Change, actor: &Actor) -> Result<Vec<i64>> {
+        let mut outcomes = self.change_each(ids, change, actor)?;
+        let mut seen = std::collections::HashSet::new();
+        let distinct = ids.iter().filter(|id| seen.insert(**id));
+        distinct.map(|id| outcomes.swap_remove(id).unwrap_or_else(|| Err(no_such_item(*id)))).collect()
+    }
+
+    /// Changes those that can be changed, and says of each item that exists how it went.
+    pub(super) fn change_each(
+        &mut self,
+        ids: &[i64],
+        change: &Change,
+        actor: &Actor,
+    ) -> Result<IndexMap<i64, Result<i64>>> {
+        let mut outcomes = IndexMap::new();
+        let mut by_pool: IndexMap<i64, Vec<ItemRow>> = IndexMap::new();
+        for row in self.item_rows(ids)? {
+            let allowed = change.check(&row);
+            outcomes.insert(row.id, allowed.clone().map(|()| row.id));
+            if allowed.is_ok() {
+                by_pool.entry(row.pool).or_default().push(row);
+            }
+        }
+        for (pool, rows) in by_pool {
+            let pool = self.open_pool_with_id(pool)?;
+            match change {
+                Change::Restart { set, .. } => outcomes.extend(self.restart(&pool, &rows, set, actor)?),
+                Change::Cancel { message } => self.withdraw(&pool, &rows, Some(message.as_deref()))?,
+                Change::Delete => self.withdraw(&pool, &rows, None)?,
+            }
+            let ids: Vec<_> = rows.iter().map(|row| row.id).filter(|id| outcomes[id].is_ok()).collect();
+            if !ids.is_empty() {
+                self.record_action(actor, change.past_tense(), Subject::Items { pool: pool.id, ids: &ids }, None)?;
+            }
+            self.resequence(&pool, rows.iter().filter_map(|row| row.sequence_key.as_deref()))?;
+        }
+        Ok(outcomes)
+    }
+
+    fn restart(
+        &mut self,
+        pool: &Pool,
+        rows: &[ItemRow],
+        set: &Map<String, Value>,
+        actor: &Actor,
+    ) -> Result<Vec<(i64, Result<i64>)>> {
+        let context = self.context(rows)?;
+        let revised = |row| pool.refuse_if_dropped().and_then(|()| revise(pool, &context, row, set));
+        let items: Vec<_> = rows.iter().map(revised).collect();
+        let mut ledger = KeyLedger::read(self, pool, items.iter().flatten().flat_map(|item| &item.key))?;
+        let (mut drafts, mut outcomes, mut rekeyed) = (Vec::new(), Vec::new(), Vec::new());
+        let mut last_id = self.counter("items")?;
+        for (row, item) in rows.iter().zip(&items) {
+            let child = item.as_ref().map_err(Clone::clone).and_then(|item| {
+                take_key(&mut ledger, row, item)?;
+                last_id += 1;
+                drafts.push(Draft::child(last_id, item, row, Some(&actor.name)));
+                // Work that was done keeps its old key, or the same record would be taken again.
+                rekeyed.extend((has_new_key(row, item) && row.lane == ERROR && !row.outcome_unknown()).then_some(row));
+                Ok(last_id)
+            });
+            outcomes.push((row.id, child));
+        }
+        if !drafts.is_empty() {
+            self.set_counter("items", last_id)?;
+            self.free_keys(pool, rekeyed.into_iter())?;
+            ledger.write(self, pool)?;
+            self.enqueue(pool, &drafts)?;
+            self.resequence(pool, drafts.iter().filter_map(|draft| draft.item.sequence_key.as_deref()))?;
+            self.state(pool).end_stall();
+            self.reconsider(pool);
+        }
+        Ok(outcomes)
+    }
+
+    /// Cancels items with a message or, given none at all, deletes them.
+    #[expect(clippy::option_option, reason = "a cancellation's message is optional")]
+    fn withdraw(&mut self, pool: &Pool, rows: &[ItemRow], cancel: Option<Option<&str>>) -> Result<()> {
+        let ids: Vec<_> = rows.iter().map(|row| row.id).collect();
+        if let Some(message) = cancel {
+            let sql = format!(
+                "UPDATE items SET lane = {CANCELED}, place = id, failure = NULL, finished_at = ?2, message = coalesce(?3, message)
+                 WHERE id = ANY(?1)"
+            );
+            self.execute(&sql, args![ids, self.now, message])?;
+        } else {
+            let parents: Vec<_> = rows.iter().filter_map(|row| row.parent).collect();
+            self.execute("UPDATE items SET child = NULL WHERE id = ANY(?1)", args![parents])?;
+            self.execute("DELETE FROM items WHERE id = ANY(?1)", args![ids])?;
+        }
+        for row in rows {
+            self.count_move(pool, Some(row.lane), cancel.map(|_| CANCELED), 1);
+            self.note_open_items(row.own_load(), -i64::from(!row.lane.is_finished()));
+        }
+        self.free_keys(pool, self.without_earlier_work(rows)?.into_iter())?;
+        self.wake();
+        Ok(())
+    }
+
+    /// Those whose chain holds no attempt that was done, or may have been. Withdrawing a second run of finished work
+    /// must not free its key, or the same record would be taken, and paid, again.
+    fn without_earlier_work<'r>(&self, rows: &'r [ItemRow]) -> Result<Vec<&'r ItemRow>> {
+        let mut untouched = Vec::new();
+        for row in rows {
+            let worked = |item: &Item| item.state == ItemState::Done || item.outcome_unknown;
+            let earlier = row.parent.filter(|_| row.unique_key.is_some());
+            let keeps = self.pools[&row.pool].pool.spec().unique_scope == crate::manifest::UniqueScope::Forever
+                && earlier
+                    .map(|parent| self.attempts(parent))
+                    .transpose()?
+                    .is_some_and(|chain| chain.iter().any(worked));
+            if !keeps {
+                untouched.push(row);
+            }
+        }
+        Ok(untouched)
+    }
+
+    /// Lays `set` over a pending item's values, and changes its priority if one is given.
+    pub fn edit_item(
+        &mut self,
+        id: i64,
+        set: &Map<String, Value>,
+        priority: Option<u8>,
+        actor: &Actor,
+    ) -> Result<Item> {
+        let rows = self.item_rows(&[id])?;
+        let row = rows.first().ok_or_else(|| no_such_item(id))?;
+        if row.lane.state() != ItemState::Pending {
+            let advice = if row.lane == PROCESSING {
+                ""
+            } else {
+                "; use `items restart --set` to run it again with other values"
+            };
+            return Err(Error::Conflict(format!(
+                "item {id} is {}; only a PENDING item can be edited{advice}",
+                row.lane.state()
+            )));
+        }
+        let priority = priority.unwrap_or(row.priority);
+        check_priority(priority)?;
+        let pool = self.open_pool_with_id(row.pool)?;
+        let item = revise(&pool, &self.context(&rows)?, row, set)?;
+        let mut ledger = KeyLedger::read(self, &pool, item.key.iter())?;
+        let superseded = item
+            .key
+            .as_ref()
+            .and_then(|key| ledger.holder(key))
+            .is_some_and(|holder| holder.item != row.first_attempt());
+        if has_new_key(row, &item) {
+            take_key(&mut ledger, row, &item)?;
+            self.free_keys(&pool, self.without_earlier_work(&rows)?.into_iter())?;
+        } else if !superseded {
+            take_key(&mut ledger, row, &item)?;
+        }
+        ledger.write(self, &pool)?;
+
+        let joins_sequence = item.sequence_key != row.sequence_key;
+        let busy = !self.sequences_under_way(&pool, item.sequence_key.as_deref().into_iter())?.is_empty();
+        let held = if joins_sequence { busy } else { row.lane == HELD };
+        let lane = if held { HELD } else { Lane::waiting(priority, row.not_before, self.now) };
+        self.execute(
+            "UPDATE items SET shape = ?2, cells = ?3, unique_key = ?4, sequence_key = ?5, priority = ?6, lane = ?7 WHERE id = ?1",
+            args![id, self.shape_of(&item.values.names)?, item.values.cells, item.key.as_ref().map(|key| &key.text), item.sequence_key, priority, lane],
+        )?;
+        self.count_move(&pool, Some(row.lane), Some(lane), 1);
+        if let Some(due) = row.not_before {
+            crate::rules::Deadlines::no_later(&mut self.state(&pool).deadlines.wake, due);
+        }
+        self.resequence(&pool, [&row.sequence_key, &item.sequence_key].into_iter().flatten().map(String::as_str))?;
+        let mut changed: Vec<_> = set.keys().map(String::as_str).collect();
+        changed.extend((priority != row.priority).then_some("priority"));
+        self.record_action(actor, "edited", Subject::Items { pool: pool.id, ids: &[id] }, Some(&changed.join(", ")))?;
+        self.item(id)
+    }
+}

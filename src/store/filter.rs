@@ -1,0 +1,211 @@
+//! Lists a pool's items page by page, in the order of their ids, at a cost that does not grow with the pool.
+
+use std::collections::HashMap;
+
+use serde_json::{Map, Value};
+
+use super::item::ItemRow;
+use super::lane::{ERROR, Lane};
+use super::sql::args;
+use super::{Db, Item, Pool, Result};
+use crate::manifest::ItemState;
+use crate::rules::{Counts, ErrorType, Failure};
+
+/// Rows read at a time while few of them match.
+const SCAN: usize = 2000;
+/// Errors are grouped among this many of the latest.
+const ERRORS_GROUPED: usize = 10_000;
+
+#[derive(Clone, Debug, Default)]
+pub struct ItemFilter {
+    pub pool: String,
+    /// Any state, if empty.
+    pub states: Vec<ItemState>,
+    /// Fields, with the values that they must have.
+    pub equal: Vec<(String, String)>,
+    /// Text that some value must hold, in any letter case.
+    pub search: Option<String>,
+    pub load: Option<i64>,
+    pub task: Option<i64>,
+    pub error_type: Option<ErrorType>,
+    pub message: Option<String>,
+    pub newest_first: bool,
+}
+
+impl ItemFilter {
+    fn has_state(&self, lane: Lane) -> bool {
+        self.states.is_empty() || self.states.contains(&lane.state())
+    }
+
+    /// Whether only the states narrow it, so that the pool's counts tell how many items match.
+    pub fn is_by_state_alone(&self) -> bool {
+        let Self { equal, search, load, task, error_type, message, .. } = self;
+        equal.is_empty() && search.is_none() && load.or(*task).is_none() && error_type.is_none() && message.is_none()
+    }
+
+    pub(super) fn admits(&self, row: &ItemRow) -> bool {
+        let holds = |text: &String| row.cells.to_lowercase().contains(&escaped(&text.to_lowercase()));
+        self.has_state(row.lane)
+            && self.load.is_none_or(|load| row.load == Some(load))
+            && self.task.is_none_or(|task| row.task == Some(task))
+            && self.error_type.is_none_or(|wanted| row.failure.map(Failure::error_type) == Some(wanted))
+            && self.message.as_ref().is_none_or(|wanted| row.message.as_deref().unwrap_or_default() == wanted)
+            && self.search.as_ref().is_none_or(holds)
+    }
+
+    fn admits_values(&self, pool: &Pool, values: &Map<String, Value>) -> bool {
+        self.equal.iter().all(|(name, wanted)| {
+            let kind = pool.spec().schema.iter().find(|field| field.name == *name).map(|field| field.field_type);
+            values.get(name).is_some_and(|value| spells(wanted, value, kind))
+        })
+    }
+}
+
+/// Text as it stands inside a JSON string.
+fn escaped(text: &str) -> String {
+    let quoted = Value::from(text).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
+}
+
+/// Whether `text` is a way to write `value`. In a DECIMAL field, 10.5 is a way to write 10.50.
+fn spells(text: &str, value: &Value, kind: Option<crate::value::FieldType>) -> bool {
+    let decimal = |text: &str| rust_decimal::Decimal::from_str_exact(text).ok();
+    match value {
+        Value::Null => text.is_empty(),
+        Value::String(own) if kind == Some(crate::value::FieldType::Decimal) => decimal(own) == decimal(text),
+        Value::String(own) => own == text,
+        Value::Number(own) if own.is_f64() => own.as_f64() == text.parse().ok(),
+        other => other.to_string().eq_ignore_ascii_case(text),
+    }
+}
+
+/// A stretch of ids: those past `after`, in one direction.
+struct Stretch {
+    after: i64,
+    past: &'static str,
+    order: &'static str,
+}
+
+impl Db<'_> {
+    /// Up to `limit` matching items past the id `after`.
+    pub fn items(&self, filter: &ItemFilter, after: Option<i64>, limit: usize) -> Result<Vec<Item>> {
+        let (pool, rows) = self.matching_rows(filter, after, limit)?;
+        self.items_of(&pool, rows)
+    }
+
+    pub(super) fn matching_rows(
+        &self,
+        filter: &ItemFilter,
+        after: Option<i64>,
+        limit: usize,
+    ) -> Result<(Pool, Vec<ItemRow>)> {
+        let (pool, state) = self.pool_named(&filter.pool)?;
+        let rows = self.scan(&pool, state.counts, filter, after, limit)?;
+        Ok((pool, rows))
+    }
+
+    /// `counts` tells which lanes are empty.
+    pub(super) fn scan(
+        &self,
+        pool: &Pool,
+        counts: Counts,
+        filter: &ItemFilter,
+        after: Option<i64>,
+        limit: usize,
+    ) -> Result<Vec<ItemRow>> {
+        let mut stretch = if filter.newest_first {
+            Stretch { after: after.unwrap_or(i64::MAX), past: "<", order: "DESC" }
+        } else {
+            Stretch { after: after.unwrap_or(0), past: ">", order: "" }
+        };
+        let (mut found, mut step) = (Vec::new(), limit.min(SCAN));
+        while found.len() < limit {
+            let mut ids = match filter.load {
+                Some(load) => self.ids_of_load(pool, load, &stretch, step)?,
+                None => self.ids_in_lanes(pool, counts, filter, &stretch, step)?,
+            };
+            ids.sort_unstable_by_key(|id| if filter.newest_first { -id } else { *id });
+            ids.dedup();
+            ids.truncate(step);
+            let Some(last) = ids.last() else { break };
+            (stretch.after, step) = (*last, SCAN);
+            let mut rows = self.item_rows(&ids)?;
+            rows.retain(|row| filter.admits(row));
+            if !filter.equal.is_empty() {
+                let context = self.context(&rows)?;
+                rows.retain(|row| context.values(row).is_ok_and(|values| filter.admits_values(pool, &values)));
+            }
+            if filter.newest_first {
+                rows.reverse();
+            }
+            found.append(&mut rows);
+        }
+        found.truncate(limit);
+        Ok(found)
+    }
+
+    /// The next ids of each lane. Among them are the next of the whole pool.
+    fn ids_in_lanes(
+        &self,
+        pool: &Pool,
+        mut counts: Counts,
+        filter: &ItemFilter,
+        stretch: &Stretch,
+        limit: usize,
+    ) -> Result<Vec<i64>> {
+        let Stretch { after, past, order } = stretch;
+        let mut ids = Vec::new();
+        if counts.pending() > 0 && filter.has_state(super::lane::HELD) {
+            let sql = format!(
+                "SELECT id FROM items WHERE pool = ?1 AND place < id AND id {past} ?2 ORDER BY id {order} LIMIT ?3"
+            );
+            ids = self.all(&sql, args![pool.id, after, limit])?;
+        }
+        let sql = format!(
+            "SELECT id FROM items WHERE pool = ?1 AND lane = ?2 AND place {past} ?3 AND place - id = 0
+             ORDER BY place {order} LIMIT ?4"
+        );
+        for lane in Lane::all().filter(|lane| filter.has_state(*lane) && *lane.count_in(&mut counts) > 0) {
+            ids.append(&mut self.all(&sql, args![pool.id, lane, after, limit])?);
+        }
+        Ok(ids)
+    }
+
+    fn ids_of_load(&self, pool: &Pool, load: i64, stretch: &Stretch, limit: usize) -> Result<Vec<i64>> {
+        let Stretch { after, past, order } = stretch;
+        let (first, last) = self.item_span(load)?;
+        let (first, last) = if order.is_empty() {
+            (first.max(after.saturating_add(1)), last)
+        } else {
+            (first, last.min(after.saturating_sub(1)))
+        };
+        // The `+ 0` keeps both databases off the pool's index.
+        let own = format!(
+            "SELECT id FROM items WHERE id BETWEEN ?3 AND ?4 AND load = ?1 AND pool + 0 = ?2 ORDER BY id {order} LIMIT ?5"
+        );
+        let derived = format!(
+            "SELECT id FROM items WHERE load = ?1 AND (parent IS NOT NULL OR origin IS NOT NULL) AND pool + 0 = ?2
+             AND id {past} ?3 ORDER BY id {order} LIMIT ?4"
+        );
+        Ok([
+            self.all(&own, args![load, pool.id, first, last, limit])?,
+            self.all(&derived, args![load, pool.id, after, limit])?,
+        ]
+        .concat())
+    }
+
+    /// The messages of a pool's latest errors that were not tried again, the most frequent first.
+    pub fn error_messages(&self, pool: &Pool) -> Result<Vec<(String, i64)>> {
+        let sql =
+            format!("SELECT message, child FROM items WHERE pool = ?1 AND lane = {ERROR} ORDER BY place DESC LIMIT ?2");
+        let mut counts: HashMap<String, i64> = HashMap::new();
+        for (message, child) in self.all::<(Option<String>, Option<i64>)>(&sql, args![pool.id, ERRORS_GROUPED])? {
+            if child.is_none() {
+                *counts.entry(message.unwrap_or_default()).or_default() += 1;
+            }
+        }
+        let mut counts: Vec<_> = counts.into_iter().collect();
+        counts.sort_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+        Ok(counts)
+    }
+}

@@ -1,0 +1,269 @@
+//! An item as it is stored, and as users see it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+use super::lane::{Lane, TIMEOUT};
+use super::sql::{args, record, stored_as_text};
+use super::{Action, Db, Error, Pool, Result};
+use crate::clock::{Millis, Timestamp};
+use crate::manifest::ItemState;
+use crate::route::Packed;
+use crate::rules::{ErrorType, Failure};
+
+stored_as_text!(Failure);
+
+record! {
+    #[derive(Clone)]
+    pub(super) struct ItemRow {
+        pub id: i64,
+        pub pool: i64,
+        pub lane: Lane,
+        pub priority: u8,
+        pub attempt: i64,
+        pub shape: i64,
+        pub created_at: Millis,
+        pub load: Option<i64>,
+        pub line: Option<i64>,
+        pub origin: Option<i64>,
+        pub root: Option<i64>,
+        pub parent: Option<i64>,
+        pub child: Option<i64>,
+        pub task: Option<i64>,
+        pub not_before: Option<Millis>,
+        pub started_at: Option<Millis>,
+        pub finished_at: Option<Millis>,
+        pub failure: Option<Failure>,
+        pub sequence_key: Option<String>,
+        pub unique_key: Option<String>,
+        pub added_by: Option<String>,
+        pub reference: Option<String>,
+        pub cells: String,
+        pub message: Option<String>,
+        pub output: Option<String>,
+        pub output_refused: Option<String>,
+    }
+}
+
+impl ItemRow {
+    pub fn first_attempt(&self) -> i64 {
+        self.root.unwrap_or(self.id)
+    }
+
+    /// The load that this item stands for a record of, if it does. One that an automation put out does not.
+    pub fn own_load(&self) -> Option<i64> {
+        self.load.filter(|_| self.origin.is_none())
+    }
+
+    pub fn outcome_unknown(&self) -> bool {
+        self.lane == TIMEOUT || self.failure == Some(Failure::Unknown)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Item {
+    pub id: i64,
+    pub datapool: Arc<str>,
+    pub state: ItemState,
+    pub priority: u8,
+    #[schemars(with = "Map<String, Value>")]
+    pub values: Box<RawValue>,
+    /// 1 for the first run; each retry or restart is a new item with the next number.
+    pub attempt: i64,
+    pub parent: Option<i64>,
+    pub child: Option<i64>,
+    /// The task that claimed it.
+    pub task: Option<i64>,
+    /// Who or what added it.
+    pub user: Option<Arc<str>>,
+    pub reference: Option<String>,
+    pub error_type: Option<ErrorType>,
+    /// Nobody reported how its work ended.
+    pub outcome_unknown: bool,
+    pub message: Option<String>,
+    #[schemars(with = "Option<Map<String, Value>>")]
+    pub output: Option<Box<RawValue>>,
+    pub created_at: Timestamp,
+    pub started_at: Option<Timestamp>,
+    pub finished_at: Option<Timestamp>,
+    pub processing_ms: Option<Millis>,
+    pub lifecycle_ms: Option<Millis>,
+    pub source: Option<Source>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_before: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unique_key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sequence_key: Option<String>,
+    /// The item whose output this is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<i64>,
+    /// Why its output did not reach the next pool.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_refused: Option<String>,
+}
+
+impl Item {
+    pub fn values_map(&self) -> Map<String, Value> {
+        serde_json::from_str(self.values.get()).unwrap_or_default()
+    }
+}
+
+/// An item with its history.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct ItemDetail {
+    #[serde(flatten)]
+    pub item: Item,
+    /// Every attempt at its work, first to last.
+    pub attempts: Vec<Item>,
+    pub actions: Vec<Action>,
+    /// What its bot wrote about it, in ITEM and STREAM mode.
+    pub log: String,
+}
+
+/// Where an item's record was read.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Source {
+    pub load: i64,
+    pub line: Option<i64>,
+    /// The header fields of the file.
+    #[serde(flatten)]
+    pub header: Arc<Map<String, Value>>,
+    /// It is the load's last job.
+    pub eof: bool,
+}
+
+pub(super) fn no_such_item(id: i64) -> Error {
+    Error::NotFound(format!("there is no item {id}"))
+}
+
+/// What the rows of a page share, so that each is fetched once.
+pub(super) struct Context {
+    shapes: HashMap<i64, Arc<str>>,
+    loads: HashMap<i64, super::loads::Provenance>,
+}
+
+impl Context {
+    pub fn packed(&self, row: &ItemRow) -> Packed {
+        Packed { names: self.names(row).clone(), cells: row.cells.clone() }
+    }
+
+    pub fn values(&self, row: &ItemRow) -> Result<Map<String, Value>> {
+        Ok(Packed::read_map(self.names(row), &row.cells)?)
+    }
+
+    fn names(&self, row: &ItemRow) -> &Arc<str> {
+        &self.shapes[&row.shape]
+    }
+
+    pub fn source(&self, row: &ItemRow) -> Option<Source> {
+        let (&load, provenance) = self.loads.get_key_value(&row.load?)?;
+        let eof = row.line.is_some() && row.line == provenance.last_line;
+        Some(Source { load, line: row.line, header: provenance.header.clone(), eof })
+    }
+
+    pub fn item(&self, datapool: &Arc<str>, row: ItemRow) -> Result<Item> {
+        let loader = || row.load.and_then(|load| self.loads.get(&load)).map(|provenance| provenance.user.clone());
+        let mut values = String::new();
+        Packed::write_json(self.names(&row), &row.cells, &mut values);
+        let since = |start: Millis| row.finished_at.map(|end| end - start);
+        Ok(Item {
+            id: row.id,
+            datapool: datapool.clone(),
+            state: row.lane.state(),
+            priority: row.priority,
+            values: RawValue::from_string(values)?,
+            attempt: row.attempt,
+            parent: row.parent,
+            child: row.child,
+            task: row.task,
+            user: row.added_by.as_deref().map(Arc::from).or_else(loader),
+            error_type: row.failure.map(Failure::error_type),
+            outcome_unknown: row.outcome_unknown(),
+            created_at: Timestamp(row.created_at),
+            started_at: row.started_at.map(Timestamp),
+            finished_at: row.finished_at.map(Timestamp),
+            processing_ms: row.started_at.and_then(since),
+            lifecycle_ms: since(row.created_at),
+            source: self.source(&row),
+            not_before: row.not_before.map(Timestamp),
+            origin: row.origin,
+            reference: row.reference,
+            message: row.message,
+            output: row.output.map(RawValue::from_string).transpose()?,
+            unique_key: row.unique_key,
+            sequence_key: row.sequence_key,
+            output_refused: row.output_refused,
+        })
+    }
+}
+
+fn distinct(ids: impl Iterator<Item = i64>) -> Vec<i64> {
+    let mut ids: Vec<_> = ids.collect();
+    ids.sort_unstable();
+    ids.dedup();
+    ids
+}
+
+impl Db<'_> {
+    pub fn item(&self, id: i64) -> Result<Item> {
+        self.items_with_ids(&[id])?.pop().ok_or_else(|| no_such_item(id))
+    }
+
+    pub fn item_detail(&self, id: i64) -> Result<ItemDetail> {
+        let item = self.item(id)?;
+        let actions = self.item_actions(&self.pool_named(&item.datapool)?.0, id)?;
+        Ok(ItemDetail { item, attempts: self.attempts(id)?, actions, log: self.item_log(id)? })
+    }
+
+    /// Those of the items that exist, in the order of their ids.
+    pub fn items_with_ids(&self, ids: &[i64]) -> Result<Vec<Item>> {
+        let rows = self.item_rows(ids)?;
+        let pools = distinct(rows.iter().map(|row| row.pool));
+        let names: HashMap<i64, Arc<str>> =
+            self.all("SELECT id, name FROM pools WHERE id = ANY(?1)", args![pools])?.into_iter().collect();
+        let context = self.context(&rows)?;
+        rows.into_iter().map(|row| context.item(&names[&row.pool], row)).collect()
+    }
+
+    /// Every attempt at the work of this item that is still stored, first to last.
+    pub fn attempts(&self, id: i64) -> Result<Vec<Item>> {
+        let mut chain = vec![id];
+        for link in ["parent", "child"] {
+            let mut at = id;
+            while let Some(next) = self.number(&format!("SELECT {link} FROM items WHERE id = ?1"), args![at])? {
+                chain.push(next);
+                at = next;
+            }
+        }
+        self.items_with_ids(&chain)
+    }
+
+    pub(super) fn item_rows(&self, ids: &[i64]) -> Result<Vec<ItemRow>> {
+        let mut rows: Vec<ItemRow> =
+            self.all(&format!("SELECT {} FROM items WHERE id = ANY(?1)", ItemRow::COLUMNS), args![ids])?;
+        rows.sort_by_key(|row| row.id);
+        Ok(rows)
+    }
+
+    pub(super) fn items_of(&self, pool: &Pool, rows: Vec<ItemRow>) -> Result<Vec<Item>> {
+        let (context, name) = (self.context(&rows)?, pool.name().into());
+        rows.into_iter().map(|row| context.item(&name, row)).collect()
+    }
+
+    pub(super) fn context(&self, rows: &[ItemRow]) -> Result<Context> {
+        let shapes = distinct(rows.iter().map(|row| row.shape));
+        let shapes = match shapes.as_slice() {
+            [] => Vec::new(),
+            ids => self.all("SELECT id, names FROM shapes WHERE id = ANY(?1)", args![ids])?,
+        };
+        let loads = self.provenances(&distinct(rows.iter().filter_map(|row| row.load)))?;
+        Ok(Context { shapes: shapes.into_iter().collect(), loads })
+    }
+}

@@ -1,0 +1,207 @@
+-- Times are milliseconds since the Unix epoch. A flag is 0 or 1. Structured values are JSON text.
+
+-- The store's version, its applied revision, and the last id given out for each table. Ids are never reused.
+CREATE TABLE counters (
+    name TEXT COLLATE "C" PRIMARY KEY,
+    value BIGINT NOT NULL
+) /* clustered */;
+
+CREATE TABLE revisions (
+    id BIGINT PRIMARY KEY,
+    digest TEXT NOT NULL,
+    root TEXT NOT NULL,
+    applied_at BIGINT NOT NULL,
+    applied_by TEXT NOT NULL,
+    git_commit TEXT,
+    summary TEXT NOT NULL,
+    workflow TEXT NOT NULL
+);
+
+-- Who changed what by hand.
+CREATE TABLE actions (
+    id BIGINT PRIMARY KEY,
+    at BIGINT NOT NULL,
+    actor TEXT NOT NULL,
+    verb TEXT NOT NULL,
+    pool BIGINT,
+    item BIGINT,
+    task BIGINT,
+    detail TEXT
+);
+CREATE INDEX actions_by_pool ON actions (pool, item, id) WHERE pool IS NOT NULL;
+CREATE INDEX actions_by_task ON actions (task) WHERE task IS NOT NULL;
+
+CREATE TABLE tokens (
+    id BIGINT PRIMARY KEY,
+    name TEXT NOT NULL,
+    role TEXT NOT NULL,
+    digest TEXT COLLATE "C" NOT NULL UNIQUE,
+    created_at BIGINT NOT NULL,
+    created_by TEXT NOT NULL,
+    revoked_at BIGINT
+);
+
+-- Pools and items
+
+CREATE TABLE pools (
+    id BIGINT PRIMARY KEY,
+    name TEXT COLLATE "C" NOT NULL UNIQUE,
+    standing TEXT NOT NULL,
+    automation TEXT,
+    spec TEXT NOT NULL
+);
+CREATE INDEX pools_by_automation ON pools (automation, id);
+
+-- What changes with every claim, in one small row a pool: its counts, its health and its next deadlines.
+CREATE TABLE pool_states (
+    pool BIGINT PRIMARY KEY,
+    due_at BIGINT,
+    state TEXT NOT NULL
+);
+
+-- A pool's running totals at the end of each minute in which they changed.
+CREATE TABLE pool_samples (
+    pool BIGINT NOT NULL,
+    minute BIGINT NOT NULL,
+    done BIGINT NOT NULL,
+    errors BIGINT NOT NULL,
+    PRIMARY KEY (pool, minute)
+) /* clustered */;
+
+-- Field names, stored once for all the items that have them.
+CREATE TABLE shapes (
+    id BIGINT PRIMARY KEY,
+    digest TEXT COLLATE "C" NOT NULL UNIQUE,
+    names TEXT NOT NULL
+);
+
+-- `lane` is the state, with PENDING split by priority and readiness; see lane.rs for the numbers.
+-- `place` is the position in the lane: the id, or for a pending retry the id of the first attempt (`root`).
+CREATE TABLE items (
+    id BIGINT PRIMARY KEY,
+    pool BIGINT NOT NULL,
+    lane BIGINT NOT NULL,
+    place BIGINT NOT NULL,
+    priority BIGINT NOT NULL,
+    attempt BIGINT NOT NULL,
+    shape BIGINT NOT NULL,
+    created_at BIGINT NOT NULL,
+    load BIGINT,
+    line BIGINT,
+    origin BIGINT,
+    root BIGINT,
+    parent BIGINT,
+    child BIGINT,
+    task BIGINT,
+    worker BIGINT,
+    not_before BIGINT,
+    started_at BIGINT,
+    timed_out_at BIGINT,
+    finished_at BIGINT,
+    failure TEXT,
+    sequence_key TEXT COLLATE "C",
+    unique_key TEXT COLLATE "C",
+    added_by TEXT,
+    reference TEXT,
+    cells TEXT NOT NULL,
+    message TEXT,
+    output TEXT,
+    output_refused TEXT
+);
+-- The only index that a plain item is in. It serves claims and lists alike.
+CREATE INDEX items_by_lane ON items (pool, lane, place);
+CREATE INDEX items_out_of_place ON items (pool, id) WHERE place < id;
+CREATE INDEX items_delayed ON items (pool, not_before) WHERE lane = 11;
+CREATE INDEX items_in_sequence ON items (pool, sequence_key, lane, place) WHERE sequence_key IS NOT NULL AND lane < 15;
+-- A load's own items lie between its `first_item` and `last_item`. This finds the ones made from them later.
+CREATE INDEX items_derived ON items (load, id) WHERE load IS NOT NULL AND (parent IS NOT NULL OR origin IS NOT NULL);
+
+-- `item` is the first attempt of the latest item with this key; `digest` sums up its other fields.
+CREATE TABLE item_keys (
+    pool BIGINT NOT NULL,
+    key TEXT COLLATE "C" NOT NULL,
+    item BIGINT NOT NULL,
+    digest BIGINT NOT NULL,
+    PRIMARY KEY (pool, key)
+) /* clustered */;
+
+-- Tasks and runners
+
+-- `queue` is the pool of a task that ALWAYS made, and 0 for any other.
+CREATE TABLE tasks (
+    id BIGINT PRIMARY KEY,
+    automation TEXT NOT NULL,
+    pool BIGINT,
+    queue BIGINT NOT NULL,
+    cause TEXT NOT NULL,
+    state TEXT NOT NULL,
+    priority BIGINT NOT NULL DEFAULT 0,
+    created_at BIGINT NOT NULL,
+    created_by TEXT,
+    not_before BIGINT,
+    parameters TEXT,
+    revision BIGINT,
+    runner TEXT,
+    started_at BIGINT,
+    finished_at BIGINT,
+    readied_at_start BIGINT,
+    claimed BIGINT NOT NULL DEFAULT 0,
+    stopped_by TEXT,
+    failed BIGINT NOT NULL DEFAULT 0,
+    exit_code BIGINT,
+    message TEXT
+);
+CREATE INDEX tasks_pending ON tasks (queue, id) WHERE state = 'PENDING';
+CREATE INDEX tasks_finished ON tasks (pool, finished_at) WHERE finished_at IS NOT NULL;
+CREATE INDEX tasks_failed ON tasks (id) WHERE state = 'FAILED';
+
+-- One row for each process that may be running. A task runs while it has a worker.
+CREATE TABLE workers (
+    id BIGINT PRIMARY KEY,
+    task BIGINT NOT NULL,
+    runner BIGINT NOT NULL,
+    token_digest TEXT COLLATE "C" NOT NULL UNIQUE
+);
+
+CREATE TABLE logs (
+    id BIGINT PRIMARY KEY,
+    task BIGINT NOT NULL,
+    item BIGINT,
+    at BIGINT NOT NULL,
+    text TEXT NOT NULL
+);
+CREATE INDEX logs_by_task ON logs (task, id);
+CREATE INDEX logs_by_item ON logs (item, id) WHERE item IS NOT NULL;
+
+CREATE TABLE runners (
+    id BIGINT PRIMARY KEY,
+    name TEXT NOT NULL,
+    labels TEXT NOT NULL,
+    url TEXT NOT NULL,
+    max_processes BIGINT NOT NULL,
+    started_at BIGINT NOT NULL,
+    lease_until BIGINT NOT NULL
+);
+
+-- Loads
+
+-- `open_items` counts the load's unfinished items, and is null when nothing waits for them.
+CREATE TABLE loads (
+    id BIGINT PRIMARY KEY,
+    source TEXT NOT NULL,
+    header TEXT,
+    last_line BIGINT,
+    first_item BIGINT,
+    last_item BIGINT,
+    open_items BIGINT
+);
+
+-- Records that a DONE item sent to a folder, until a runner has written their files.
+CREATE TABLE outbox (
+    id BIGINT PRIMARY KEY,
+    revision BIGINT NOT NULL,
+    automation TEXT NOT NULL,
+    output BIGINT NOT NULL,
+    item BIGINT NOT NULL,
+    record TEXT NOT NULL
+);

@@ -1,0 +1,65 @@
+//! Removes finished items and tasks that are older than their pool's `retention`. Their keys stay.
+
+use super::lane::{CANCELED, DONE, ERROR, Lane};
+use super::sql::args;
+use super::{Pool, Result, Store, Tx};
+use crate::clock::Millis;
+
+/// Rows removed in one transaction.
+const SLICE: usize = 5000;
+
+impl Store {
+    /// Asks `go_on` between slices.
+    pub fn expire(&self, go_on: impl Fn() -> bool) -> Result<()> {
+        let (now, pools) = self.read(|db| Ok((db.now, db.pools()?)))?;
+        for (pool, _) in pools {
+            let Some(retention) = pool.spec().retention else { continue };
+            let (id, cutoff) = (pool.id, now - retention.millis());
+            for lane in [DONE, ERROR, CANCELED] {
+                let mut after = Some(0);
+                while let Some(start) = after.filter(|_| go_on()) {
+                    after = self.expire_slice(id, lane, start, cutoff)?;
+                }
+            }
+            let old_tasks = "SELECT id FROM tasks WHERE pool = ?1 AND finished_at <= ?2 LIMIT ?3";
+            while go_on() {
+                let tasks: Vec<i64> = self.read(|db| db.all(old_tasks, args![id, cutoff, SLICE]))?;
+                if tasks.is_empty() {
+                    break;
+                }
+                self.write(move |tx| tx.remove_tasks(&tasks)).wait()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the id to go on from. Ids rise with time, so nothing past the first young item can have expired.
+    fn expire_slice(&self, pool: i64, lane: Lane, after: i64, cutoff: Millis) -> Result<Option<i64>> {
+        let sql = "SELECT id, created_at, finished_at FROM items WHERE pool = ?1 AND lane = ?2 AND place > ?3 ORDER BY place LIMIT ?4";
+        let rows: Vec<(i64, Millis, Millis)> = self.read(|db| db.all(sql, args![pool, lane, after, SLICE]))?;
+        let expired: Vec<_> = rows.iter().filter(|(.., finished)| *finished <= cutoff).map(|(id, ..)| *id).collect();
+        if !expired.is_empty() {
+            self.write(move |tx| {
+                let pool = tx.open_pool_with_id(pool)?;
+                tx.remove_items(&pool, lane, &expired)
+            })
+            .wait()?;
+        }
+        Ok(rows.last().filter(|(_, created, _)| *created <= cutoff).map(|(id, ..)| *id))
+    }
+}
+
+impl Tx<'_> {
+    fn remove_items(&mut self, pool: &Pool, lane: Lane, ids: &[i64]) -> Result<()> {
+        let removed = self.execute("DELETE FROM items WHERE id = ANY(?1) AND lane + 0 = ?2", args![ids, lane])?;
+        self.count_move(pool, Some(lane), None, removed as i64);
+        self.execute("DELETE FROM logs WHERE item = ANY(?1) AND item IS NOT NULL", args![ids])?;
+        self.execute("DELETE FROM actions WHERE pool = ?1 AND item = ANY(?2)", args![pool.id, ids]).map(drop)
+    }
+
+    fn remove_tasks(&self, ids: &[i64]) -> Result<()> {
+        self.execute("DELETE FROM logs WHERE task = ANY(?1)", args![ids])?;
+        self.execute("DELETE FROM actions WHERE task = ANY(?1) AND task IS NOT NULL", args![ids])?;
+        self.execute("DELETE FROM tasks WHERE id = ANY(?1)", args![ids]).map(drop)
+    }
+}

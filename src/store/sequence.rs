@@ -1,0 +1,81 @@
+//! Items with one sequence key run one at a time, oldest first.
+//!
+//! Of the unfinished items with a key, exactly one is outside the HELD lane: the one at work, or else the oldest.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::lane::{DELAYED, DONE, HELD, Lane};
+use super::sql::{args, record};
+use super::{Pool, Result, Tx};
+use crate::clock::Millis;
+use crate::manifest::ItemState;
+use crate::rules::Deadlines;
+
+record! {
+    struct Member {
+        id: i64,
+        lane: Lane,
+        place: i64,
+        priority: u8,
+        not_before: Option<Millis>,
+    }
+}
+
+impl Tx<'_> {
+    /// Those of `keys` that an unfinished item has.
+    pub(super) fn sequences_under_way<'k>(
+        &self,
+        pool: &Pool,
+        keys: impl Iterator<Item = &'k str>,
+    ) -> Result<HashSet<String>> {
+        let mut keys: Vec<_> = keys.collect();
+        if keys.is_empty() {
+            return Ok(HashSet::new());
+        }
+        keys.sort_unstable();
+        keys.dedup();
+        let sql = format!(
+            "SELECT sequence_key FROM items
+             WHERE pool = ?1 AND sequence_key = ANY(?2) AND sequence_key IS NOT NULL AND lane < {DONE} AND lane <= {}",
+            super::lane::TIMEOUT
+        );
+        Ok(self.all(&sql, args![pool.id, keys])?.into_iter().collect())
+    }
+
+    /// Restores the rule above, after items with these keys have finished, gone or come back.
+    pub(super) fn resequence<'k>(&mut self, pool: &Pool, keys: impl Iterator<Item = &'k str>) -> Result<()> {
+        let keys: BTreeSet<_> = keys.collect();
+        if keys.is_empty() || self.state(pool).counts.held == 0 {
+            return Ok(());
+        }
+        // The lanes before HELD come first, so this is the head and the oldest held item, or the two oldest held.
+        let sql = format!(
+            "SELECT {} FROM items WHERE pool = ?1 AND sequence_key = ?2 AND lane < {DONE} ORDER BY lane, place LIMIT 2",
+            Member::COLUMNS
+        );
+        for key in keys {
+            match &self.all::<Member>(&sql, args![pool.id, key])?[..] {
+                [oldest, ..] if oldest.lane == HELD => self.release(pool, oldest)?,
+                [head, oldest] if head.lane.state() == ItemState::Pending && oldest.place < head.place => {
+                    self.move_member(pool, head, HELD)?;
+                    self.release(pool, oldest)?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn release(&mut self, pool: &Pool, member: &Member) -> Result<()> {
+        let lane = Lane::waiting(member.priority, member.not_before, self.now);
+        if let (DELAYED, Some(due)) = (lane, member.not_before) {
+            Deadlines::no_later(&mut self.state(pool).deadlines.wake, due);
+        }
+        self.move_member(pool, member, lane)
+    }
+
+    fn move_member(&mut self, pool: &Pool, member: &Member, lane: Lane) -> Result<()> {
+        self.count_move(pool, Some(member.lane), Some(lane), 1);
+        self.execute("UPDATE items SET lane = ?2 WHERE id = ?1", args![member.id, lane]).map(drop)
+    }
+}

@@ -1,0 +1,216 @@
+//! PostgreSQL, for several runners. An advisory lock makes write transactions take turns, as SQLite's do.
+//!
+//! The client blocks on a runtime of its own, so it is never used or dropped in async code.
+
+use std::borrow::Cow;
+use std::cell::{Cell as Flag, RefCell};
+use std::collections::HashMap;
+use std::error::Error as _;
+use std::time::Duration;
+
+use postgres::binary_copy::BinaryCopyInWriter;
+use postgres::fallible_iterator::FallibleIterator;
+use postgres::types::private::BytesMut;
+use postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
+use postgres::{Client, SimpleQueryMessage, Statement};
+
+use super::{Access, Cell, Column, Connection, Row, postgres_tls};
+use crate::clock::Millis;
+use crate::store::{Error, Result};
+
+/// Every statement has an index made for it. The planner is held to those, because a queue's statistics are always stale.
+const SETTINGS: &str = "
+    SET synchronous_commit = on;
+    SET enable_seqscan = off;
+    SET enable_bitmapscan = off;
+    SET enable_sort = off;
+    SET jit = off;
+    SET plan_cache_mode = force_generic_plan";
+const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
+/// The timeouts keep a frozen or cut-off client from holding the lock for long.
+const BEGIN_WRITE: &str = "
+    BEGIN ISOLATION LEVEL READ COMMITTED;
+    SET LOCAL idle_in_transaction_session_timeout = '3s';
+    SET LOCAL lock_timeout = '10s';
+    SELECT pg_advisory_xact_lock(hashtext('nightdesk'), hashtext(current_schema()))";
+const NOW: &str = "SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint";
+
+pub struct Postgres {
+    client: RefCell<Client>,
+    statements: RefCell<HashMap<String, Statement>>,
+    listening: Flag<bool>,
+}
+
+impl Postgres {
+    pub fn open(url: &url::Url) -> Result<Self> {
+        let mut client = postgres_tls::connect(url)?;
+        client.batch_execute(SETTINGS)?;
+        Ok(Self { client: client.into(), statements: RefCell::default(), listening: Flag::new(false) })
+    }
+
+    fn prepare(&self, sql: &str, args: &[Cell]) -> Result<Statement> {
+        if let Some(statement) = self.statements.borrow().get(sql) {
+            return Ok(statement.clone());
+        }
+        // Left to itself, PostgreSQL takes a number beside a literal for 32 bits.
+        let types: Vec<_> =
+            args.iter().map(|cell| if matches!(cell, Cell::Integer(_)) { Type::INT8 } else { Type::UNKNOWN }).collect();
+        let statement = self.client.borrow_mut().prepare_typed(&sql.replace('?', "$"), &types)?;
+        self.statements.borrow_mut().insert(sql.to_owned(), statement.clone());
+        Ok(statement)
+    }
+
+    fn script(&self, sql: &str) -> Result<()> {
+        Ok(self.client.borrow_mut().batch_execute(sql)?)
+    }
+}
+
+fn as_params<'a>(args: &'a [Cell]) -> Vec<&'a (dyn ToSql + Sync)> {
+    args.iter().map(|cell| cell as _).collect()
+}
+
+impl Connection for Postgres {
+    fn begin(&self, access: Access) -> Result<Millis> {
+        let begin = if access == Access::Write { BEGIN_WRITE } else { BEGIN_READ };
+        let messages = self.client.borrow_mut().simple_query(&format!("{begin}; {NOW}"))?;
+        let now = messages.iter().rev().find_map(|message| match message {
+            SimpleQueryMessage::Row(row) => row.get(0)?.parse().ok(),
+            _ => None,
+        });
+        now.ok_or_else(|| Error::Broken("PostgreSQL did not tell the time".into()))
+    }
+
+    fn commit(&self) -> Result<()> {
+        self.script("COMMIT")
+    }
+
+    fn rollback(&self) -> Result<()> {
+        self.script("ROLLBACK")
+    }
+
+    fn execute(&self, sql: &str, args: &[Cell]) -> Result<u64> {
+        let statement = self.prepare(sql, args)?;
+        Ok(self.client.borrow_mut().execute(&statement, &as_params(args))?)
+    }
+
+    fn query(&self, sql: &str, args: &[Cell], each: &mut dyn FnMut(&mut Row) -> Result<()>) -> Result<()> {
+        let statement = self.prepare(sql, args)?;
+        let rows = self.client.borrow_mut().query(&statement, &as_params(args))?;
+        rows.iter().try_for_each(|row| each(&mut Row::new(&|index| Ok(row.try_get(index)?))))
+    }
+
+    fn insert(&self, table: &str, rows: usize, columns: &[Column]) -> Result<()> {
+        let columns: Vec<_> = columns.iter().filter(|column| !column.is_null()).collect();
+        let names = columns.iter().map(|column| column.name).collect::<Vec<_>>().join(",");
+        let cells_of = |row| columns.iter().map(move |column| column.cell(row));
+        match rows {
+            0 => {}
+            // One round trip, where COPY takes two.
+            1 => {
+                let numbers: Vec<_> = (1..=columns.len()).map(|number| format!("?{number}")).collect();
+                let insert = format!("INSERT INTO {table} ({names}) VALUES ({})", numbers.join(","));
+                self.execute(&insert, &cells_of(0).collect::<Vec<_>>())?;
+            }
+            _ => {
+                let layout = self.prepare(&format!("SELECT {names} FROM {table}"), &[])?;
+                let types: Vec<_> = layout.columns().iter().map(|column| column.type_().clone()).collect();
+                let copy = self.prepare(&format!("COPY {table} ({names}) FROM STDIN BINARY"), &[])?;
+                let mut client = self.client.borrow_mut();
+                let mut writer = BinaryCopyInWriter::new(client.copy_in(&copy)?, &types);
+                for row in 0..rows {
+                    writer.write_raw(cells_of(row))?;
+                }
+                writer.finish()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn define(&self, script: &str) -> Result<()> {
+        self.script(script)
+    }
+
+    fn is_broken(&self) -> bool {
+        self.script("").is_err()
+    }
+
+    fn has_table(&self, name: &str) -> Result<bool> {
+        let sql = "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = $1";
+        Ok(self.client.borrow_mut().query_opt(sql, &[&name])?.is_some())
+    }
+
+    fn announce(&self) -> Result<()> {
+        self.script("NOTIFY nightdesk")
+    }
+
+    fn await_announcement(&self, limit: Duration) -> Result<()> {
+        if !self.listening.replace(true) {
+            return self.script("LISTEN nightdesk");
+        }
+        let mut client = self.client.borrow_mut();
+        let mut notifications = client.notifications();
+        notifications.timeout_iter(limit).next()?;
+        notifications.iter().count()?;
+        Ok(())
+    }
+}
+
+type Converted<T> = Result<T, Box<dyn std::error::Error + Sync + Send>>;
+
+impl ToSql for Cell<'_> {
+    fn to_sql(&self, kind: &Type, out: &mut BytesMut) -> Converted<IsNull> {
+        match *self {
+            Cell::Null => Ok(IsNull::Yes),
+            Cell::Integer(number) => number.to_sql_checked(kind, out),
+            Cell::Text(text) => without_nul(text).to_sql_checked(kind, out),
+            Cell::Bytes(bytes) => bytes.to_sql_checked(kind, out),
+            Cell::Integers(set) => set.to_sql_checked(kind, out),
+            Cell::Texts(set) => set.to_sql_checked(kind, out),
+        }
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+
+    to_sql_checked!();
+}
+
+/// PostgreSQL's text cannot hold NUL. Values and keys never do; a log line or a message may.
+fn without_nul(text: &str) -> Cow<'_, str> {
+    if text.contains('\0') { text.replace('\0', "\u{fffd}").into() } else { text.into() }
+}
+
+impl<'a> FromSql<'a> for Cell<'a> {
+    fn from_sql(kind: &Type, raw: &'a [u8]) -> Converted<Self> {
+        match *kind {
+            Type::INT8 => i64::from_sql(kind, raw).map(Cell::Integer),
+            Type::INT4 => i32::from_sql(kind, raw).map(|number| Cell::Integer(number.into())),
+            Type::BOOL => bool::from_sql(kind, raw).map(|flag| Cell::Integer(flag.into())),
+            Type::TEXT => <&str>::from_sql(kind, raw).map(Cell::Text),
+            Type::BYTEA => Ok(Cell::Bytes(raw)),
+            _ => Err(format!("a column of type {kind} needs a cast").into()),
+        }
+    }
+
+    fn from_sql_null(_: &Type) -> Converted<Self> {
+        Ok(Cell::Null)
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+}
+
+impl From<postgres::Error> for Error {
+    fn from(error: postgres::Error) -> Self {
+        /// Lost connections, ended sessions, lack of resources, lock timeouts, shutdowns and I/O errors.
+        const PASSING_CLASSES: [&str; 7] = ["08", "25", "40", "53", "55", "57", "58"];
+        let (passing, message) = match (error.as_db_error(), error.source()) {
+            (Some(db), _) => (PASSING_CLASSES.contains(&&db.code().code()[..2]), db.message().to_owned()),
+            (None, Some(cause)) => (cause.is::<std::io::Error>(), format!("{error}: {cause}")),
+            (None, None) => (true, error.to_string()),
+        };
+        if passing { Self::Unavailable(message) } else { Self::Broken(message) }
+    }
+}

@@ -1,0 +1,208 @@
+//! The embedded database: one file in write-ahead mode, synced at every commit.
+
+use std::borrow::Cow;
+use std::fs::{DirBuilder, File};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+use std::rc::Rc;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use rusqlite::types::{Value, ValueRef};
+use rusqlite::{CachedStatement, ErrorCode};
+
+use super::{Access, Cell, Column, Connection, Row};
+use crate::clock::{Millis, real_time};
+use crate::store::{Error, Result};
+
+pub const FILE: &str = "nightdesk.db";
+const SETTINGS: &str = "
+    PRAGMA page_size = 8192;
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = FULL;
+    PRAGMA fullfsync = ON;
+    PRAGMA cache_size = -16000;
+    PRAGMA wal_autocheckpoint = 2000;
+    PRAGMA journal_size_limit = 67108864;";
+const LOCK_POLL: Duration = Duration::from_micros(500);
+const LOCK_POLLS: i32 = 20_000;
+const CHANGE_POLL: Duration = Duration::from_millis(40);
+const ROWS_PER_INSERT: usize = 100;
+
+pub struct Sqlite {
+    connection: rusqlite::Connection,
+    /// Held while waiting for the write lock. SQLite keeps no queue, so a long load would starve other processes.
+    turnstile: File,
+}
+
+impl Sqlite {
+    pub fn open(folder: &Path) -> Result<Self> {
+        let unusable = |error| Error::Unavailable(format!("cannot use the folder `{}`: {error}", folder.display()));
+        DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(unusable)?;
+        let turnstile = File::open(folder).map_err(unusable)?;
+        let mut connection = rusqlite::Connection::open(folder.join(FILE))?;
+        connection.busy_handler(Some(|polls| {
+            sleep(LOCK_POLL);
+            polls < LOCK_POLLS
+        }))?;
+        connection.set_prepared_statement_cache_capacity(256);
+        rusqlite::vtab::array::load_module(&connection)?;
+        let sqlite = Self { connection, turnstile };
+        // Two processes that turn a new file to write-ahead mode at once would not wait for each other.
+        sqlite.in_turn(|| Ok(sqlite.connection.execute_batch(SETTINGS)?))?;
+        Ok(sqlite)
+    }
+
+    fn in_turn<T>(&self, step: impl FnOnce() -> Result<T>) -> Result<T> {
+        let since = Instant::now();
+        // The turnstile is only a courtesy, so a process that froze in it holds nobody up for long.
+        while self.turnstile.try_lock().is_err() && since.elapsed() < Duration::from_secs(1) {
+            sleep(LOCK_POLL);
+        }
+        let outcome = step();
+        let _ = self.turnstile.unlock();
+        outcome
+    }
+
+    fn prepare(&self, sql: &str, args: &[Cell]) -> Result<CachedStatement<'_>> {
+        let has_set = args.iter().any(|cell| matches!(cell, Cell::Integers(_) | Cell::Texts(_)));
+        let sql = if has_set { Cow::Owned(sql.replace("= ANY(", "IN rarray(")) } else { Cow::Borrowed(sql) };
+        let mut statement = self.connection.prepare_cached(&sql)?;
+        for (index, cell) in args.iter().enumerate() {
+            bind(&mut statement, index + 1, *cell)?;
+        }
+        Ok(statement)
+    }
+}
+
+fn bind(statement: &mut CachedStatement, index: usize, cell: Cell) -> rusqlite::Result<()> {
+    match cell {
+        Cell::Null => statement.raw_bind_parameter(index, rusqlite::types::Null),
+        Cell::Integer(number) => statement.raw_bind_parameter(index, number),
+        Cell::Text(text) => statement.raw_bind_parameter(index, text),
+        Cell::Bytes(bytes) => statement.raw_bind_parameter(index, bytes),
+        Cell::Integers(set) => {
+            statement.raw_bind_parameter(index, Rc::new(set.iter().copied().map(Value::Integer).collect::<Vec<_>>()))
+        }
+        Cell::Texts(set) => statement
+            .raw_bind_parameter(index, Rc::new(set.iter().map(|&text| Value::Text(text.into())).collect::<Vec<_>>())),
+    }
+}
+
+/// An insert of `rows` rows. The first parameters are the `fixed` cells, which all rows share.
+fn insert_statement(table: &str, fixed: &[&Column], varying: &[&Column], rows: usize) -> String {
+    let names: Vec<_> = fixed.iter().chain(varying).map(|column| column.name).collect();
+    let tuple = |row: usize| {
+        let own = (1..=varying.len()).map(|column| fixed.len() + row * varying.len() + column);
+        (1..=fixed.len()).chain(own).map(|number| format!("?{number}")).collect::<Vec<_>>().join(",")
+    };
+    let tuples: Vec<_> = (0..rows).map(tuple).collect();
+    // OR FAIL spares the statement journal; a failure undoes the whole transaction anyway.
+    format!("INSERT OR FAIL INTO {table} ({}) VALUES ({})", names.join(","), tuples.join("),("))
+}
+
+impl Connection for Sqlite {
+    fn begin(&self, access: Access) -> Result<Millis> {
+        match access {
+            Access::Read => self.execute("BEGIN", &[])?,
+            Access::Write => self.in_turn(|| self.execute("BEGIN IMMEDIATE", &[]))?,
+        };
+        Ok(real_time())
+    }
+
+    fn commit(&self) -> Result<()> {
+        self.execute("COMMIT", &[]).map(drop)
+    }
+
+    fn rollback(&self) -> Result<()> {
+        // A full disk rolls back by itself.
+        if !self.connection.is_autocommit() {
+            self.execute("ROLLBACK", &[])?;
+        }
+        Ok(())
+    }
+
+    fn execute(&self, sql: &str, args: &[Cell]) -> Result<u64> {
+        Ok(self.prepare(sql, args)?.raw_execute()? as u64)
+    }
+
+    fn query(&self, sql: &str, args: &[Cell], each: &mut dyn FnMut(&mut Row) -> Result<()>) -> Result<()> {
+        let mut statement = self.prepare(sql, args)?;
+        let mut rows = statement.raw_query();
+        while let Some(row) = rows.next()? {
+            each(&mut Row::new(&|index| match row.get_ref(index)? {
+                ValueRef::Null => Ok(Cell::Null),
+                ValueRef::Integer(number) => Ok(Cell::Integer(number)),
+                ValueRef::Blob(bytes) => Ok(Cell::Bytes(bytes)),
+                other => other.as_str().map(Cell::Text).map_err(|error| Error::Broken(error.to_string())),
+            }))?;
+        }
+        Ok(())
+    }
+
+    fn insert(&self, table: &str, rows: usize, columns: &[Column]) -> Result<()> {
+        let (varying, fixed): (Vec<_>, Vec<_>) =
+            columns.iter().filter(|column| !column.is_null()).partition(|column| column.varies());
+        let fixed_cells: Vec<_> = fixed.iter().map(|column| column.cell(0)).collect();
+        let mut next = 0;
+        for size in [ROWS_PER_INSERT, 1] {
+            if rows - next < size {
+                continue;
+            }
+            let mut statement = self.prepare(&insert_statement(table, &fixed, &varying, size), &fixed_cells)?;
+            while rows - next >= size {
+                let mut index = fixed.len();
+                for row in next..next + size {
+                    for column in &varying {
+                        index += 1;
+                        bind(&mut statement, index, column.cell(row))?;
+                    }
+                }
+                statement.raw_execute()?;
+                next += size;
+            }
+        }
+        Ok(())
+    }
+
+    fn define(&self, script: &str) -> Result<()> {
+        let script = script
+            .replace("BIGINT", "INTEGER")
+            .replace("BYTEA", "BLOB")
+            .replace(r#" COLLATE "C""#, "")
+            .replace("/* clustered */", "WITHOUT ROWID");
+        Ok(self.connection.execute_batch(&script)?)
+    }
+
+    fn is_broken(&self) -> bool {
+        false
+    }
+
+    fn has_table(&self, name: &str) -> Result<bool> {
+        Ok(self.connection.table_exists(None, name)?)
+    }
+
+    fn announce(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn await_announcement(&self, limit: Duration) -> Result<()> {
+        sleep(limit.min(CHANGE_POLL));
+        Ok(())
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DiskFull) => Self::Unavailable("its disk is full; free some space".into()),
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
+                Self::Unavailable("another process keeps it locked".into())
+            }
+            Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen | ErrorCode::ReadOnly) => {
+                Self::Unavailable(format!("{error}; check its folder's permissions and free space"))
+            }
+            _ => Self::Broken(error.to_string()),
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! How everything stands, and why whatever is not moving is not. It reads no item, so it costs the same at any size.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::lane::DELAYED;
+use super::sql::args;
+use super::workers::Crew;
+use super::{Db, Pool, Result, Runner, Standing};
+use crate::clock::Timestamp;
+use crate::manifest::{ItemState, Mode, Trigger};
+use crate::rules::{Halt, PoolState, Workforce, why_not_moving};
+use crate::workflow::{Automation, Workflow};
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Status {
+    /// 0 until the first `apply`.
+    pub revision: i64,
+    pub datapools: Vec<PoolStatus>,
+    pub automations: Vec<AutomationStatus>,
+    pub runners: Vec<Runner>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PoolStatus {
+    pub name: String,
+    pub active: bool,
+    pub standing: Standing,
+    pub trigger: Trigger,
+    pub automation: Option<String>,
+    pub counts: IndexMap<ItemState, i64>,
+    /// The PENDING items that can be claimed now.
+    pub ready: i64,
+    pub stalled: bool,
+    pub aborted: bool,
+    /// Why it is not moving, and what to do.
+    pub reason: Option<String>,
+    #[serde(skip)]
+    pub state: PoolState,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AutomationStatus {
+    pub name: String,
+    pub mode: Mode,
+    pub concurrency: u32,
+    /// Its processes now.
+    pub running: usize,
+    /// Its tasks that have not started.
+    pub pending: i64,
+    /// Why its pending tasks do not start.
+    pub reason: Option<String>,
+}
+
+impl PoolStatus {
+    /// In one word.
+    pub fn condition(&self) -> &'static str {
+        match self.state.halt {
+            Some(Halt::AbortedAfter(_)) => "aborted",
+            Some(Halt::Dropped) => "dropped",
+            Some(Halt::Declared | Halt::PausedBy(_)) => "inactive",
+            None if self.stalled => "stalled",
+            None => "active",
+        }
+    }
+}
+
+struct Scene<'a> {
+    workflow: &'a Workflow,
+    crew: Crew,
+    runners: &'a [Runner],
+}
+
+impl Scene<'_> {
+    fn fitting_runners(&self, automation: &Automation) -> usize {
+        self.runners.iter().filter(|runner| runner.has_labels(&automation.spec.runs_on)).count()
+    }
+
+    fn pool(&self, pool: &Pool, state: PoolState) -> PoolStatus {
+        let spec = pool.spec();
+        let automation = spec.default_automation.as_ref().and_then(|name| self.workflow.automation(name));
+        let working_here = self.crew.0.iter().filter(|worker| worker.pool == Some(pool.id)).count();
+        let working = automation.map_or(0, |automation| self.crew.working_on(&automation.spec.name));
+        let workforce = Workforce {
+            automation: automation.map(|automation| &automation.spec),
+            working_here,
+            working_elsewhere: working.saturating_sub(working_here),
+            runners: self.runners.len(),
+            fitting_runners: automation.map_or(0, |automation| self.fitting_runners(automation)),
+        };
+        PoolStatus {
+            name: spec.name.clone(),
+            active: state.is_active(),
+            standing: pool.standing,
+            trigger: spec.trigger,
+            automation: spec.default_automation.clone(),
+            counts: ItemState::ALL.iter().map(|&each| (each, state.counts.of(each))).collect(),
+            ready: state.ready(),
+            stalled: state.stall.is_some(),
+            aborted: matches!(state.halt, Some(Halt::AbortedAfter(_))),
+            reason: why_not_moving(spec, &state, &workforce),
+            state,
+        }
+    }
+
+    fn automation(&self, automation: &Automation, pending: i64) -> AutomationStatus {
+        let spec = &automation.spec;
+        let reason = match (self.runners.len(), self.fitting_runners(automation)) {
+            _ if pending == 0 => None,
+            (0, _) => Some("no runner is up; start one with `nightdesk run`".to_owned()),
+            (_, 0) => Some(format!("no runner has the labels {}", spec.runs_on.join(", "))),
+            _ => None,
+        };
+        let running = self.crew.working_on(&spec.name);
+        AutomationStatus {
+            name: spec.name.clone(),
+            mode: spec.mode,
+            concurrency: spec.concurrency,
+            running,
+            pending,
+            reason,
+        }
+    }
+}
+
+impl Db<'_> {
+    pub fn status(&self) -> Result<Status> {
+        let (workflow, runners) = (self.workflow()?, self.runners()?);
+        let scene = Scene { workflow: &workflow, crew: self.crew()?, runners: &runners };
+        let sql = "SELECT automation, count(*) FROM tasks WHERE state = 'PENDING' AND queue = 0 GROUP BY automation";
+        let mut pending: IndexMap<String, i64> = self.all(sql, &[])?.into_iter().collect();
+        let mut datapools = Vec::new();
+        for (pool, state) in self.pools()? {
+            if let Some(automation) = &pool.spec().default_automation {
+                *pending.entry(automation.clone()).or_default() += state.waiting_tasks;
+            }
+            if pool.standing != Standing::Dropped || state.counts.unfinished() > 0 {
+                datapools.push(scene.pool(&pool, state));
+            }
+        }
+        let automations = (workflow.automations())
+            .map(|automation| scene.automation(automation, pending.get(&automation.spec.name).copied().unwrap_or(0)))
+            .collect();
+        Ok(Status { revision: self.revision, datapools, automations, runners })
+    }
+
+    pub fn pool_status(&self, name: &str) -> Result<PoolStatus> {
+        let (workflow, runners, (pool, state)) = (self.workflow()?, self.runners()?, self.pool_named(name)?);
+        Ok(Scene { workflow: &workflow, crew: self.crew()?, runners: &runners }.pool(&pool, state))
+    }
+
+    /// When the item that has been ready the longest was added.
+    pub fn oldest_ready(&self, pool: &Pool) -> Result<Option<Timestamp>> {
+        let sql = "SELECT created_at FROM items WHERE pool = ?1 AND lane = ?2 ORDER BY place LIMIT 1";
+        let heads =
+            super::lane::Lane::all().take_while(|lane| *lane < DELAYED).map(|lane| self.one(sql, args![pool.id, lane]));
+        Ok(heads.collect::<Result<Vec<_>>>()?.into_iter().flatten().min())
+    }
+}

@@ -1,0 +1,188 @@
+//! The end of a worker: what becomes of the items that it holds, of its task, and of a pool whose bot is broken.
+
+use super::lane::{Lane, PROCESSING, TIMEOUT, TOP_PRIORITY};
+use super::sql::{args, record};
+use super::sweep::Held;
+use super::{Db, Event, Holder, Result, Runner, Tx};
+use crate::manifest::{EventType, Trigger};
+use crate::rules::{Cause, TaskState};
+
+record! {
+    pub(super) struct Worker {
+        pub automation: String,
+        pub pool: Option<i64>,
+        pub queue: i64,
+        pub claimed: i64,
+    }
+}
+
+/// The workers of all runners.
+pub(super) struct Crew(pub Vec<Worker>);
+
+impl Crew {
+    pub fn working_on(&self, automation: &str) -> usize {
+        self.0.iter().filter(|worker| worker.automation == automation).count()
+    }
+
+    /// The running ALWAYS tasks of a pool that have yet to claim their item.
+    pub fn spoken_for(&self, pool: i64) -> i64 {
+        self.0.iter().filter(|worker| worker.queue == pool && worker.claimed == 0).count() as i64
+    }
+}
+
+/// How a worker's process ended.
+#[derive(Clone, Debug)]
+pub enum Ending {
+    /// By itself, and well. `None` if its exit codes were reports.
+    Finished(Option<i32>),
+    /// With this message, and an exit code unless a signal ended it.
+    Failed(String, Option<i32>),
+    /// Its command could not be started, so its items are untouched.
+    Unstartable(String),
+    /// Its task was stopped.
+    Stopped,
+    /// Its runner ended, through no fault of the bot.
+    Lost(String),
+}
+
+record! {
+    struct Running {
+        automation: String,
+        pool: Option<i64>,
+        queue: i64,
+        cause: Cause,
+        claimed: i64,
+        readied_at_start: i64,
+        stopped_by: Option<String>,
+        failed: bool,
+        message: Option<String>,
+    }
+}
+
+impl Db<'_> {
+    pub(super) fn crew(&self) -> Result<Crew> {
+        self.all(&format!("SELECT {} FROM workers JOIN tasks ON tasks.id = workers.task", Worker::COLUMNS), &[])
+            .map(Crew)
+    }
+
+    /// This runner's workers, each with whether its task is to be stopped.
+    pub fn workers_of(&self, runner: &Runner) -> Result<Vec<(Holder, bool)>> {
+        let sql = "SELECT task, workers.id, stopped_by IS NOT NULL FROM workers JOIN tasks ON tasks.id = task WHERE workers.runner = ?1";
+        let rows = self.all(sql, args![runner.id])?;
+        Ok(rows.into_iter().map(|(task, worker, stop)| (Holder { task, worker }, stop)).collect())
+    }
+}
+
+impl Tx<'_> {
+    /// A process of this worker has ended. What it still holds becomes TIMEOUT, or PENDING if it never began.
+    pub fn end_process(&mut self, holder: Holder, ending: &Ending) -> Result<()> {
+        let held = format!("pool IN (SELECT id FROM pools) AND lane = {PROCESSING} AND worker = ?1");
+        let mut items: Vec<Held> =
+            self.all(&format!("SELECT {} FROM items WHERE {held}", Held::COLUMNS), args![holder.worker])?;
+        items.sort_by_key(|item| item.pool);
+        let task = holder.task;
+        let (exit_code, failure) = match ending {
+            Ending::Finished(code) if items.is_empty() => (*code, None),
+            Ending::Finished(code) => (*code, Some("it ended without reporting every item")),
+            Ending::Failed(why, code) => (*code, Some(why.as_str())),
+            Ending::Unstartable(why) | Ending::Lost(why) => (None, Some(why.as_str())),
+            Ending::Stopped => (None, Some("it was stopped")),
+        };
+        for items in items.chunk_by(|a, b| a.pool == b.pool) {
+            let (pool, count) = (self.open_pool_with_id(items[0].pool)?, items.len() as i64);
+            let why = failure.unwrap_or_default();
+            if matches!(ending, Ending::Unstartable(_)) {
+                self.put_back(&pool, holder, items)?;
+                continue;
+            }
+            self.time_out(&pool, items, &format!("task {task} left no report: {why}"))?;
+            if matches!(ending, Ending::Finished(_) | Ending::Failed(..))
+                && let Some(losses) = self.state(&pool).note_losses(count)
+            {
+                self.stall(
+                    &pool,
+                    format!("{losses} items in a row were left without a report, the last by task {task} ({why})"),
+                );
+            }
+        }
+        if let Ending::Failed(..) = ending {
+            // The worker may go on, but the process that could have reported these is gone.
+            let sql = format!(
+                "UPDATE items SET worker = NULL WHERE pool IN (SELECT id FROM pools) AND lane = {TIMEOUT} AND worker = ?1"
+            );
+            self.execute(&sql, args![holder.worker])?;
+        }
+        // The first failure is the task's.
+        let sql = "UPDATE tasks SET failed = ?2, message = coalesce(?3, message), exit_code = ?4 WHERE id = ?1 AND failed = 0";
+        self.execute(sql, args![task, failure.is_some(), failure, exit_code.map(i64::from)]).map(drop)
+    }
+
+    fn put_back(&mut self, pool: &super::Pool, holder: Holder, items: &[Held]) -> Result<()> {
+        let ids: Vec<_> = items.iter().map(|item| item.id).collect();
+        let sql = format!(
+            "UPDATE items SET lane = {TOP_PRIORITY} - priority, place = coalesce(root, id), started_at = NULL, task = NULL, worker = NULL
+             WHERE id = ANY(?1)"
+        );
+        self.execute(&sql, args![ids])?;
+        self.execute("UPDATE tasks SET claimed = claimed - ?2 WHERE id = ?1", args![holder.task, ids.len()])?;
+        self.count_move(pool, Some(PROCESSING), Some(Lane::waiting(0, None, self.now)), ids.len() as i64);
+        Ok(())
+    }
+
+    /// The worker's last process has ended. Its task ends with its last worker. Doing this twice is harmless.
+    pub fn retire(&mut self, holder: Holder, ending: &Ending) -> Result<()> {
+        if self.execute("DELETE FROM workers WHERE id = ?1", args![holder.worker])? == 0 {
+            return Ok(());
+        }
+        self.end_process(holder, ending)?;
+        self.wake();
+        let id = holder.task;
+        let Some(task) =
+            self.one::<Running>(&format!("SELECT {} FROM tasks WHERE id = ?1", Running::COLUMNS), args![id])?
+        else {
+            return Ok(());
+        };
+        let pool = task.pool.map(|pool| self.open_pool_with_id(pool)).transpose()?;
+        if let (Ending::Unstartable(why), Some(pool)) = (ending, &pool) {
+            self.stall(pool, why.clone());
+            self.create_task_for_each(pool, usize::from(task.cause == Cause::Always))?;
+        }
+        if self.number("SELECT id FROM workers WHERE task = ?1 LIMIT 1", args![id])?.is_some() {
+            return Ok(());
+        }
+        self.undecided.insert(task.automation.clone());
+        if matches!(ending, Ending::Lost(_)) && task.claimed == 0 && task.stopped_by.is_none() {
+            if let Some(pool) = pool.as_ref().filter(|_| task.queue != 0) {
+                self.state(pool).waiting_tasks += 1;
+            }
+            let sql = "UPDATE tasks SET state = 'PENDING', runner = NULL, started_at = NULL, failed = 0, message = NULL WHERE id = ?1";
+            return self.execute(sql, args![id]).map(drop);
+        }
+        self.close_task(id, &task, pool.as_ref())
+    }
+
+    fn close_task(&mut self, id: i64, task: &Running, pool: Option<&super::Pool>) -> Result<()> {
+        let (state, message) = match &task.stopped_by {
+            Some(user) => (TaskState::Canceled, Some(format!("stopped by {user}"))),
+            None if task.failed => (TaskState::Failed, task.message.clone()),
+            None => (TaskState::Succeeded, task.message.clone()),
+        };
+        let sql = "UPDATE tasks SET state = ?2, message = ?3, finished_at = ?4 WHERE id = ?1";
+        self.execute(sql, args![id, state, message, self.now])?;
+        if state == TaskState::Failed {
+            let message =
+                format!("task {id} of `{}` failed: {}", task.automation, message.as_deref().unwrap_or_default());
+            let datapool = pool.map(|pool| pool.name().to_owned());
+            self.raise(Event { task: Some(id), datapool, ..Event::new(EventType::TaskFailed, message) });
+        }
+        let idle = task.cause == Cause::NoTaskActive && task.claimed == 0;
+        if let Some(pool) = pool.filter(|pool| idle && pool.triggered_by(Trigger::NoTaskActive).is_some())
+            && self.state(pool).ready() > 0
+            && self.state(pool).totals.readied == task.readied_at_start
+        {
+            let how = message.map(|message| format!(" ({message})")).unwrap_or_default();
+            self.stall(pool, format!("task {id} ended without claiming an item{how}, see `nightdesk tasks logs {id}`"));
+        }
+        Ok(())
+    }
+}
