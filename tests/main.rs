@@ -1,11 +1,17 @@
 //! The integration tests: one binary, with a file for each feature.
 
+mod apply;
+mod automations;
 mod expressions;
 mod graph;
+mod items;
 mod mistakes;
+mod model;
 mod process;
 mod route;
 mod schema;
+mod store;
 mod support;
+mod triggers;
 mod validate;
 mod workflow;

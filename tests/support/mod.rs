@@ -3,6 +3,7 @@
 mod database;
 mod desk;
 mod outcome;
+mod pool;
 mod runner;
 
 pub use desk::Desk;

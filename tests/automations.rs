@@ -1,0 +1,300 @@
+//! Bots in each mode, as real processes.
+
+use std::path::Path;
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::support::{Desk, wait_until};
+
+const DRAINS: &str = "trigger: NO_TASK_ACTIVE";
+/// Tells its process id, and waits until the test lets it go.
+const WAITS: &str = "echo $$ > started.new; mv started.new started; until [ -e go ]; do sleep 0.02; done";
+
+fn python_bot(keys: &str, program: &str) -> Desk {
+    let desk = Desk::with_bot(DRAINS, keys, "exec python3 bot.py");
+    desk.write("manifests/bot.py", format!("import json, os, sys\n{program}"));
+    desk
+}
+
+/// The process id that a bot wrote to `file`, once it has.
+fn started(desk: &Desk, file: &str) -> String {
+    let file = format!("manifests/{file}");
+    wait_until("the bot starts", || desk.path(&file).exists());
+    desk.read(&file).trim().into()
+}
+
+fn is_gone(pid: &str) -> bool {
+    let stat = std::fs::read_to_string(Path::new("/proc").join(pid).join("stat"));
+    stat.map_or(true, |stat| stat.contains(") Z "))
+}
+
+#[test]
+fn in_item_mode_the_exit_code_is_the_report() {
+    let desk = python_bot(
+        "mode: ITEM",
+        "
+code = json.load(sys.stdin)['values']['code']
+print('working on', code)
+print('first\\nbecause of', code, file=sys.stderr)
+sys.exit(int(code))",
+    );
+    desk.add(&["code=0", "code=65", "code=2"]).run("run --once").exits(3).prints("2 items failed");
+    assert_eq!(desk.column("items list work", "/errorType"), json!([null, "BUSINESS", "SYSTEM"]));
+    assert_eq!(desk.column("items list work", "/message"), json!([null, "because of 65", "because of 2"]));
+    let log = desk.row("items show 2")["log"].to_string();
+    assert!(log.contains("working on 65") && !log.contains("working on 0"), "{log}");
+    desk.run("tasks logs 1").ok().prints("working on 0").prints("working on 2");
+    desk.run("run --once").ok().prints("nothing to do");
+}
+
+#[test]
+fn a_result_file_says_more_than_the_exit_code() {
+    let desk = python_bot(
+        "mode: ITEM",
+        "
+values = json.load(sys.stdin)['values']
+if 'result' in values:
+    open(os.environ['NIGHTDESK_RESULT'], 'w').write(values['result'])
+sys.exit(int(values.get('code', 0)))",
+    );
+    desk.add(&[
+        r#"result={"output":{"document":7}}"#,
+        "n=plain",
+        r#"result={"state":"ERROR","errorType":"BUSINESS","message":"closed"}"#,
+        r#"result={"state":"DONE"} code=1"#,
+        r#"result={"stat":"ERROR"}"#,
+    ]);
+    desk.run("run --once").exits(3);
+    assert_eq!(desk.states(), json!(["DONE", "DONE", "ERROR", "DONE", "TIMEOUT"]));
+    assert_eq!(desk.column("items list work --limit 2", "/output"), json!([{"document": 7}, null]));
+    desk.run("items show 5").ok().prints("unknown field `stat`");
+}
+
+#[test]
+fn a_bot_gets_its_variables_and_no_way_into_the_store() {
+    let keys = "mode: ITEM\nparameters: {company: DE01, dry: true}\nenv: {REGION: north}";
+    let desk = Desk::with_bot("", keys, "env > env.txt").with_env("NO_PROXY", "intranet");
+    desk.add(&["n=1"]).run("tasks start bot company=AT02").ok();
+    desk.run("run --once").ok();
+    let environment = desk.read("manifests/env.txt");
+    let expected = [
+        "NIGHTDESK_TASK_ID=1\n",
+        "NIGHTDESK_DATAPOOL=work\n",
+        r#"NIGHTDESK_PARAMETERS={"company":"AT02","dry":true}"#,
+        "NIGHTDESK_URL=http://127.0.0.1:",
+        "NIGHTDESK_TOKEN=nd_",
+        "NO_PROXY=intranet,127.0.0.1\n",
+        "REGION=north\n",
+    ];
+    assert!(expected.iter().all(|line| environment.contains(line)), "{environment}");
+    assert!(!environment.contains("NIGHTDESK_STORE"));
+}
+
+#[test]
+fn a_secret_reaches_only_its_bot_and_is_never_stored() {
+    let other = "mode: ITEM\nenv: {PASSWORD: {fromEnv: ERP_PASSWORD}}\n---\nkind: Automation\nname: other\ncommand: [sh, -c, 'env > env.txt']";
+    let script = r#"
+        echo "$PASSWORD" > seen.txt
+        printf %s "${PASSWORD%????}"; sleep 0.05; echo "${PASSWORD#????????} $NIGHTDESK_TOKEN"
+        echo "{\"output\": {\"echo\": \"$PASSWORD\"}}" > "$NIGHTDESK_RESULT"
+        echo "login as admin:$PASSWORD failed" >&2; exit 1"#;
+    let desk = Desk::with_bot(DRAINS, other, script).with_env("ERP_PASSWORD", "tangerine-42");
+    desk.add(&["n=1"]).run("tasks start other").ok();
+    let outcome = desk.run("run --once -vv").exits(3);
+    assert_eq!(desk.read("manifests/seen.txt"), "tangerine-42\n");
+    let shown = desk.run("items show 1 -o json").ok().prints("login as admin:*** failed").prints("*** ***").stdout;
+    for text in [outcome.stdout, outcome.stderr, shown, desk.read("manifests/env.txt")] {
+        assert!(!text.contains("tangerin"), "{text}");
+    }
+}
+
+#[test]
+fn a_missing_secret_fails_the_task_and_not_the_item() {
+    let desk = Desk::with_bot(DRAINS, "mode: ITEM\nenv: {PASSWORD: {fromFile: password.txt}}", "true");
+    desk.add(&["n=1"]).run("run --once").exits(3).prints("password.txt");
+    assert_eq!(desk.states(), json!(["PENDING"]));
+}
+
+#[test]
+fn one_task_drains_a_pool_with_as_many_processes_as_concurrency_allows() {
+    let script = "touch running.$$; until [ $(ls running.* | wc -l) -ge 3 ]; do sleep 0.02; done";
+    let desk = Desk::with_bot(DRAINS, "mode: ITEM\nconcurrency: 3\ntimeout: 30s", script);
+    desk.add(&["n=1", "n=2", "n=3", "n=4"]).run("run --once").ok();
+    assert_eq!(desk.column("tasks list", "/items"), json!([4]));
+}
+
+#[test]
+fn a_stream_bot_is_given_its_prefetch_and_answers_in_any_order() {
+    let desk = python_bot(
+        "mode: STREAM\nprefetch: 2",
+        "
+def answer(batch):
+    for item in reversed(batch):
+        print('a line that is no report')
+        print(json.dumps({'id': item['id'], 'state': 'DONE', 'output': {'batch': len(batch)}}))
+batch = []
+for line in sys.stdin:
+    batch.append(json.loads(line))
+    if len(batch) == 2:
+        answer(batch)
+        batch = []
+answer(batch)",
+    );
+    desk.add(&["n=1", "n=2", "n=3"]).run("run --once").ok();
+    assert_eq!(desk.column("items list work", "/output/batch"), json!([2, 2, 1]));
+    desk.run("tasks logs 1").ok().prints("a line that is no report");
+}
+
+#[test]
+fn a_stream_bots_log_is_told_apart_by_item() {
+    let desk = python_bot(
+        "mode: STREAM",
+        "
+for line in sys.stdin:
+    item = json.loads(line)
+    print('posting', item['values']['n'], file=sys.stderr)
+    print(json.dumps({'id': item['id'], 'state': 'DONE'}))",
+    );
+    desk.add(&["n=a", "n=b"]).run("run --once").ok();
+    assert_eq!(desk.row("items show 2")["log"], "posting b\n");
+}
+
+#[test]
+fn a_stream_bot_that_breaks_the_protocol_is_stopped() {
+    let cases =
+        [(r#"{"id": 1, "state": "OK"}"#, "is not a report"), (r#"{"id": 2, "state": "DONE"}"#, "does not hold")];
+    for (line, complaint) in cases {
+        let desk = Desk::with_bot(DRAINS, "mode: STREAM", &format!("read -r item; echo '{line}'; sleep 60"));
+        desk.add(&["n=1"]).run("run --once").exits(3).prints(complaint);
+        assert_eq!(desk.states(), json!(["TIMEOUT"]));
+    }
+}
+
+#[test]
+fn a_plain_bot_that_ends_without_reporting_leaves_a_timeout_at_once() {
+    let desk = Desk::with_bot(DRAINS, "", "nightdesk items next");
+    desk.add(&["n=1"]).run("run --once").exits(3);
+    assert_eq!(desk.states(), json!(["TIMEOUT"]));
+    assert_eq!(desk.row("tasks list")["message"], "it ended without reporting every item");
+}
+
+#[test]
+fn a_timeout_ends_the_whole_tree() {
+    let desk = Desk::with_bot(DRAINS, "mode: ITEM\ntimeout: 500ms", "sleep 60 & echo $! > child; wait");
+    desk.add(&["n=1"]).run("run --once").exits(3).prints("`timeout`");
+    assert_eq!(desk.states(), json!(["TIMEOUT"]));
+    assert!(is_gone(&started(&desk, "child")));
+}
+
+#[test]
+fn an_item_is_not_given_up_while_its_process_lives() {
+    let desk = Desk::with_bot(DRAINS, "mode: ITEM", WAITS);
+    let runner = desk.add(&["n=1"]).start("");
+    started(&desk, "started");
+    desk.advance("30h");
+    assert_eq!(desk.states(), json!(["TIMEOUT"]));
+    desk.write("manifests/go", "");
+    runner.stop();
+    assert_eq!(desk.states(), json!(["DONE"]));
+}
+
+#[test]
+fn the_first_signal_lets_bots_finish_and_the_second_ends_them() {
+    for (signals, first_item) in [(1, "DONE"), (2, "TIMEOUT")] {
+        let desk = Desk::with_bot(DRAINS, "mode: ITEM", WAITS);
+        let mut runner = desk.add(&["n=1", "n=2"]).start("");
+        let bot = started(&desk, "started");
+        runner.signal(Signal::INT);
+        wait_until("the runner is stopping", || runner.log().contains("stopping"));
+        if signals == 2 {
+            runner.signal(Signal::TERM);
+        } else {
+            desk.write("manifests/go", "");
+        }
+        assert_eq!(runner.wait(), Some(0));
+        assert!(is_gone(&bot));
+        assert_eq!(desk.states(), json!([first_item, "PENDING"]));
+    }
+}
+
+#[test]
+fn no_bot_outlives_a_killed_runner_and_its_item_is_not_run_again() {
+    let desk = Desk::with_bot(DRAINS, "mode: ITEM", WAITS);
+    let runner = desk.add(&["n=1", "n=2"]).start("--lease 3s");
+    let bot = started(&desk, "started");
+    drop(runner);
+    wait_until("the bot is gone", || is_gone(&bot));
+    wait_until("its item is settled", || desk.states() == json!(["TIMEOUT", "PENDING"]));
+    desk.write("manifests/go", "").run("run --once").ok();
+    assert_eq!(desk.states(), json!(["TIMEOUT", "DONE"]));
+}
+
+#[test]
+fn a_task_lost_before_it_claimed_anything_is_queued_again() {
+    let desk = Desk::with_bot("", "", WAITS);
+    desk.run("tasks start bot").ok();
+    let runner = desk.start("--lease 3s");
+    started(&desk, "started");
+    drop(runner);
+    wait_until("it is queued again", || desk.row("tasks list")["state"] == "PENDING");
+    desk.write("manifests/go", "").run("run --once").ok();
+    assert_eq!(desk.row("tasks list")["state"], "SUCCEEDED");
+}
+
+#[test]
+fn a_running_task_can_be_followed_and_stopped() {
+    let desk = Desk::with_bot("", "", &format!("echo hello; {WAITS}"));
+    let _runner = desk.start("");
+    desk.run("tasks start bot").ok();
+    wait_until("the log shows", || desk.run("tasks logs 1").stdout == "hello\n");
+    let follower =
+        desk.command(&["tasks", "logs", "1", "--follow"]).stdout(std::process::Stdio::piped()).spawn().unwrap();
+    desk.run("tasks stop 1").ok();
+    assert_eq!(follower.wait_with_output().unwrap().stdout, b"hello\n");
+    assert_eq!(desk.row("tasks list")["state"], "CANCELED");
+    assert!(is_gone(&started(&desk, "started")));
+    desk.run("tasks stop 1").exits(1).says("CANCELED already");
+}
+
+#[test]
+fn a_long_log_keeps_its_start_and_its_end() {
+    let desk = Desk::with_bot("", "", "echo start; yes | head -c 5000000; echo end");
+    desk.run("tasks start bot").ok();
+    desk.run("run --once").ok();
+    let log = desk.run("tasks logs 1").ok().prints("bytes left out").stdout;
+    assert!(log.starts_with("start\n") && log.ends_with("end\n") && log.len() < 1_200_000);
+}
+
+const CHAIN: &str = "mode: ITEM
+outputs:
+  - datapool: next
+    when: amount > 0
+    map: {ref: \"concat(n, '-', document)\", amount: amount}
+    priority: 4
+---
+kind: Datapool
+name: next
+schema: [{name: ref, unique: true}, {name: amount, type: DECIMAL}]";
+
+#[test]
+fn done_items_go_through_the_outputs_and_a_refused_output_leaves_done_standing() {
+    let desk = Desk::with_bot(DRAINS, CHAIN, r#"echo '{"output": {"document": "D7"}}' > "$NIGHTDESK_RESULT""#);
+    desk.add(&["n=a amount=1.50", "n=b amount=0", "n=a amount=2"]).run("run --once").exits(3).prints("was refused");
+    assert_eq!(desk.states(), json!(["DONE", "DONE", "DONE"]));
+    let next = desk.row("items list next");
+    assert_eq!(next["values"], json!({"ref": "a-D7", "amount": "1.50"}));
+    assert_eq!((&next["priority"], &next["origin"]), (&json!(4), &json!(1)));
+    assert!(desk.row("items show 3")["outputRefused"].as_str().unwrap().contains("other values"));
+}
+
+#[test]
+fn a_runner_takes_up_a_new_revision_and_a_running_task_keeps_its_own() {
+    let desk = Desk::with_bot("trigger: ALWAYS", "mode: ITEM\nenv: {VERSION: one}", &format!("{WAITS}; echo $VERSION"));
+    let _runner = desk.add(&["n=1"]).start("");
+    started(&desk, "started");
+    desk.write("manifests/main.yaml", desk.read("manifests/main.yaml").replace("one", "two")).run("apply").ok();
+    desk.add(&["n=2"]).write("manifests/go", "");
+    wait_until("both are done", || desk.states() == json!(["DONE", "DONE"]));
+    assert_eq!([1, 2].map(|id| desk.row(&format!("items show {id}"))["log"].clone()), ["one\n", "two\n"]);
+}
