@@ -7,6 +7,7 @@ mod graph;
 mod items;
 mod mistakes;
 mod model;
+mod parse;
 mod process;
 mod route;
 mod schema;

@@ -9,6 +9,7 @@ mod graph;
 mod items;
 mod logging;
 mod output;
+mod parse;
 mod pools;
 mod run;
 mod schema;
@@ -49,6 +50,7 @@ enum Command {
     Revisions(apply::Revisions),
     Schema(schema::Schema),
     Graph(graph::Graph),
+    Parse(parse::Parse),
     /// Print the completions for a shell
     #[command(
         after_help = "Example:\n  nightdesk completions bash > ~/.local/share/bash-completion/completions/nightdesk"
@@ -96,6 +98,7 @@ fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
         Command::Revisions(command) => command.run(connect),
         Command::Schema(command) => command.run(),
         Command::Graph(command) => command.run(),
+        Command::Parse(command) => command.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "nightdesk", &mut script);

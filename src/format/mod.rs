@@ -14,6 +14,8 @@ mod head;
 mod job;
 mod layout;
 mod nest;
+#[cfg(test)]
+mod properties;
 mod reader;
 mod record;
 mod rows;

@@ -1,0 +1,113 @@
+use serde_json::json;
+
+use super::{parse, parse_undeclared};
+
+const FIELDS: &str = "format: {fields: [{name: id, required: true}, {name: n, type: INTEGER, column: Item Count}]}";
+
+#[test]
+fn a_quoted_line_end_is_kept_and_counted() {
+    parse_undeclared("a,b\r\n1,\"x\r\ny\"\r\n\r\n2\r\n3,\"\"\"\"")
+        .exits(3)
+        .gives(json!([{"a": "1", "b": "x\r\ny"}, {"a": "3", "b": "\""}]))
+        .says("line 5: the row has 1 value, but the header has 2");
+}
+
+#[test]
+fn blanks_may_surround_quotes() {
+    parse_undeclared("\"id\"; \"sum\"\n\"1\"; \"x;y\" \n").ok().gives(json!([{"id": "1", "sum": "x;y"}]));
+}
+
+#[test]
+fn a_quote_inside_a_value_is_text() {
+    parse_undeclared("a;b\n5\" pipe;c\n").ok().gives(json!([{"a": "5\" pipe", "b": "c"}]));
+}
+
+#[test]
+fn text_after_a_closing_quote_is_bad() {
+    parse_undeclared("a,b\n\"x\"y,1\n2,3\n").exits(3).says("BAD_QUOTE").gives(json!([{"a": "2", "b": "3"}]));
+}
+
+#[test]
+fn a_stray_quote_does_not_swallow_records() {
+    parse_undeclared("a,b\n1,\"x\n2,y\n3,\"z\"\n4,w\n").fails_with("UNCLOSED_QUOTE").says("line 2");
+}
+
+#[test]
+fn the_delimiter_and_quote_may_be_anything() {
+    let expected = || json!([{"a": "x|y", "b": "z||w"}]);
+    parse("format: {delimiter: '||', quote: \"'\"}", "a||b\nx|y||'z||w'\n").ok().gives(expected());
+    parse("format: {delimiter: '¦', quote: '§'}", "a¦b\nx|y¦§z||w§\n").ok().gives(expected());
+    parse("format: {quote: ''}", "a,b\n\"x,y\n").ok().gives(json!([{"a": "\"x", "b": "y"}]));
+}
+
+#[test]
+fn a_run_of_delimiters_may_count_as_one() {
+    parse("format: {delimiter: ' ', repeatingDelimiter: true}", "a   b  c\n  1 \"\"   3  \n")
+        .ok()
+        .gives(json!([{"a": "1", "b": "", "c": "3"}]));
+}
+
+#[test]
+fn line_ends_may_be_declared() {
+    let custom = "userDefinedEol: '~~'\nendOfLine:";
+    parse(&format!("{custom} USER_DEFINED"), "a,b~~1,x\ny~~2,\"~~\"~~\n")
+        .ok()
+        .gives(json!([{"a": "1", "b": "x\ny"}, {"a": "2", "b": "~~"}]));
+    parse(&format!("{custom} SYSTEM_AND_USER_DEFINED"), "a\n1~~2\r3~4")
+        .ok()
+        .gives(json!([{"a": "1"}, {"a": "2"}, {"a": "3~4"}]));
+}
+
+#[test]
+fn files_as_people_save_them_give_the_same_records() {
+    for file in [
+        "id,Item Count\n7,2\n",
+        " ITEM COUNT ;Id\r\n2;7",
+        "id\titem_count\r7\t2\r",
+        "Stock, as of today\n\n,\nid|Item Count\n|\n7|2\n\n\n",
+        "sep=:\nid:Item Count\n7:2\n",
+        "id,Item Count,,\n7,2,,,\n\x1a",
+        ",id,Item Count\n,7,2\n",
+    ] {
+        parse(FIELDS, file).ok().gives(json!([{"id": "7", "n": 2}]));
+    }
+}
+
+#[test]
+fn a_wrong_header_names_the_missing_column() {
+    parse(FIELDS, "key,Item Count\n1,2\n").fails_with("MISSING_COLUMN").says("lacks the column `id`");
+    parse("format: {fields: [{name: a}]}", "x,y\n1,2\n").fails_with("MISSING_COLUMN").says("`a`");
+    parse(FIELDS, "id,id\n1,2\n").fails_with("AMBIGUOUS_LAYOUT").says("`id` twice");
+}
+
+#[test]
+fn a_missing_optional_column_is_null_and_a_required_value_is_needed() {
+    parse(FIELDS, "id,x\n1,a\n,b\n").exits(3).says("MISSING_VALUE").gives(json!([{"id": "1", "n": null, "x": "a"}]));
+}
+
+#[test]
+fn repeated_and_empty_titles_lose_nothing() {
+    parse_undeclared("a,,a\n1,2,3\n").ok().gives(json!([{"a": "1", "column2": "2", "a_2": "3"}]));
+}
+
+#[test]
+fn an_undeclared_layout_is_never_guessed() {
+    parse_undeclared("a;b,c\n1;2,3\n").fails_with("AMBIGUOUS_LAYOUT").says("`delimiter`");
+    parse_undeclared("Report\na;b\n1;2\n").fails_with("NO_READABLE_RECORD").says("declare the `fields`");
+    parse_undeclared("a;b,c\n1;2\n").ok().gives(json!([{"a": "1", "b,c": "2"}]));
+}
+
+#[test]
+fn without_a_header_columns_go_by_their_order() {
+    parse("format: {header: false, trim: true, fields: [{name: a}, {name: b}]}", " 1,5 ; 2\n3;4\n")
+        .ok()
+        .gives(json!([{"a": "1,5", "b": "2"}, {"a": "3", "b": "4"}]));
+    parse("format: {header: false}", "1,2\n").ok().gives(json!([{"column1": "1", "column2": "2"}]));
+}
+
+#[test]
+fn record_types_may_be_told_by_their_number_of_values() {
+    let format = "record: pair\nformat:\n  records:\n  - {name: pair, fields: [{name: a}, {name: b}]}\n  \
+        - {name: triple, fields: [{name: x}, {name: y}, {name: z}]}";
+    parse(format, "1,2\n3,4,5\n6\n").exits(3).says("UNKNOWN_RECORD_TYPE").gives(json!([{"a": "1", "b": "2"}]));
+}

@@ -1,0 +1,31 @@
+use serde_json::json;
+
+use super::parse;
+use crate::support::Desk;
+
+#[test]
+fn undeclared_values_keep_their_digits_and_their_nesting() {
+    let lines = "{\"a\":1.10,\"b\":[{\"c\":null}]}\n{\"a\":123456789012345678901234567890,\"é\":\"\\n\"}\n";
+    assert_eq!(Desk::new().write("a.jsonl", lines).run("parse a.jsonl").ok().stdout, lines);
+}
+
+#[test]
+fn declared_fields_are_converted_exactly() {
+    let format = "format: {type: JSONL, fields: [{name: d, type: DECIMAL}, {name: x, type: DOUBLE}, {name: t}]}";
+    parse(format, "{\"t\": 7, \"x\": \"2000\", \"d\": 12345678901234567.80}\n\n{\"d\": \"1.249\", \"more\": true}\n")
+        .ok()
+        .gives(json!([
+            {"d": "12345678901234567.80", "x": 2000.0, "t": "7"},
+            {"d": "1.249", "x": null, "t": null, "more": true},
+        ]));
+}
+
+#[test]
+fn a_line_that_is_no_sound_object_is_rejected() {
+    let deep = format!("{{\"a\":{}{}}}", "[".repeat(64), "]".repeat(64));
+    parse("format: {type: JSONL}", format!("[1]\n{{\"a\":1,\"a\":2}}\n{{\"a\":\n{deep}\n{{\"a\":5}}\n"))
+        .exits(3)
+        .gives(json!([{"a": 5}]))
+        .says("the key `a` comes twice")
+        .says("1 read, 4 rejected");
+}

@@ -1,0 +1,85 @@
+use std::io::{Cursor, Write};
+
+use rust_xlsxwriter::{ExcelDateTime, Format, Formula, Workbook};
+use serde_json::json;
+
+use super::parse;
+use crate::support::Desk;
+
+pub fn workbook(sheets: &[(&str, &[&[&str]])]) -> Vec<u8> {
+    let mut book = Workbook::new();
+    for (name, rows) in sheets {
+        book.add_worksheet()
+            .set_name(*name)
+            .unwrap()
+            .write_row_matrix(0, 0, rows.iter().map(|row| row.iter().copied()))
+            .unwrap();
+    }
+    book.save_to_buffer().unwrap()
+}
+
+#[test]
+fn cells_are_read_as_they_are_shown() {
+    let mut book = Workbook::new();
+    let sheet = book.add_worksheet();
+    let shown = |code: &str| Format::new().set_num_format(code);
+    let day = ExcelDateTime::from_ymd(2027, 1, 3).unwrap();
+    sheet.write_row(0, 0, ["zip", "plus", "amount", "sum", "rate", "day", "time", "paid"]).unwrap();
+    sheet.write_with_format(1, 0, 123, &shown("00000")).unwrap();
+    sheet.write_with_format(1, 1, 1_234_567, &shown("00000\\-000")).unwrap();
+    sheet.write_with_format(1, 2, 1249.9, &Format::new().set_num_format_index(4)).unwrap();
+    sheet.write(1, 3, 0.1 + 0.2).unwrap();
+    sheet.write_with_format(1, 4, 1.125, &shown("0.00")).unwrap();
+    sheet.write_with_format(1, 5, &day, &shown("dd/mm/yyyy")).unwrap();
+    sheet.write_with_format(1, 6, day.and_hms(9, 30, 0).unwrap(), &Format::new().set_num_format_index(22)).unwrap();
+    sheet.write(1, 7, true).unwrap();
+    let bytes = book.save_to_buffer().unwrap();
+
+    Desk::new().write("a.XLSX", &bytes).run("parse a.XLSX").ok().gives(json!([{
+        "zip": "00123", "plus": "01234-567", "amount": "1249.90", "sum": "0.3", "rate": "1.125", "day": "2027-01-03",
+        "time": "2027-01-03T09:30:00", "paid": "TRUE",
+    }]));
+    let fields = "{name: rate, type: DECIMAL}, {name: day, type: DATE}, {name: paid, type: BOOLEAN}";
+    let record = &parse(&format!("format: {{type: XLSX, decimalMark: ',', fields: [{fields}]}}"), bytes).ok().json()[0];
+    assert_eq!(json!([record["rate"], record["day"], record["paid"]]), json!(["1.125", "2027-01-03", true]));
+}
+
+#[test]
+fn the_sheet_is_the_one_named_or_the_one_with_the_columns() {
+    let bytes = workbook(&[("Notes", &[&["read me"], &["hello"]]), ("Data", &[&["Title"], &[], &["a", "b"], &["1"]])]);
+    parse("format: {type: XLSX, fields: [{name: a}, {name: b}]}", &bytes).ok().gives(json!([{"a": "1", "b": ""}]));
+    parse("format: {type: XLSX, sheet: Notes}", &bytes).ok().gives(json!([{"read me": "hello"}]));
+    parse("format: {type: XLSX, sheet: Other}", &bytes).fails_with("BAD_WORKBOOK").says("one of `Notes`, `Data`");
+}
+
+#[test]
+fn a_second_sheet_of_records_is_not_dropped_silently() {
+    let bytes = workbook(&[("May", &[&["a"], &["1"]]), ("June", &[&["a"], &["2"]])]);
+    parse("format: {type: XLSX}", bytes).fails_with("AMBIGUOUS_LAYOUT").says("`sheet`");
+}
+
+#[test]
+fn an_error_cell_is_a_bad_value() {
+    let mut book = Workbook::new();
+    let sheet = book.add_worksheet();
+    sheet.write_column(0, 0, ["a", "fine"]).unwrap().write(2, 0, Formula::new("=NA()").set_result("#N/A")).unwrap();
+    parse("format: {type: XLSX, fields: [{name: a}]}", book.save_to_buffer().unwrap())
+        .exits(3)
+        .says("line 3")
+        .says("#N/A");
+}
+
+#[test]
+fn a_workbook_that_unpacks_to_far_too_much_is_refused() {
+    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    archive.start_file("xl/sharedStrings.xml", zip::write::SimpleFileOptions::default()).unwrap();
+    archive.write_all("<si/>".repeat(4 << 20).as_bytes()).unwrap();
+    parse("format: {type: XLSX}", archive.finish().unwrap().into_inner())
+        .fails_with("LIMIT_EXCEEDED")
+        .says("100 times");
+}
+
+#[test]
+fn what_is_no_workbook_is_refused() {
+    parse("format: {type: XLSX}", "a,b\n1,2\n").fails_with("BAD_WORKBOOK");
+}
