@@ -6,6 +6,7 @@ pub mod cli;
 pub mod clock;
 pub mod crash;
 pub mod format;
+pub mod http;
 pub mod manifest;
 pub mod process;
 pub mod route;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow, bail};
 use clap::Args;
 
+use super::remote::Remote;
 use crate::clock::Clock;
 use crate::store::{Actor, Location, Store};
 
@@ -27,9 +28,15 @@ impl Connect {
             .map_err(|why| anyhow!("{why}"))
     }
 
+    /// The runner that a bot's commands go to, unless `--store` names a store for this one command.
+    pub fn remote(&self) -> Result<Option<Remote>> {
+        if self.store == std::env::var("NIGHTDESK_STORE").ok() { Remote::from_env() } else { Ok(None) }
+    }
+
     /// Opens the store, and creates it if there is none. `root` is the folder of this machine's manifests.
     pub fn create(&self, root: Option<PathBuf>) -> Result<Store> {
         let location = self.location()?;
+        self.refuse_in_task(&location)?;
         Store::open(location.clone(), Clock::from_env(), root)
             .map_err(|error| anyhow!("cannot open `{location}`: {error}"))
     }
@@ -37,6 +44,7 @@ impl Connect {
     /// Opens a store that is there already, and brings it up to the present. A mistyped folder is not created.
     pub fn open(&self) -> Result<Store> {
         let location = self.location()?;
+        self.refuse_in_task(&location)?;
         if !location.exists() {
             bail!("there is no store at `{location}`; run `nightdesk apply` first, or name the store with `--store`");
         }
@@ -46,6 +54,18 @@ impl Connect {
             tracing::warn!("timeouts and retries may be out of date: {error}");
         }
         Ok(store)
+    }
+
+    /// A task is not told where the store is, so the default one would be a new, empty store in its folder.
+    fn refuse_in_task(&self, location: &Location) -> Result<()> {
+        let is_named = self.store.as_ref().is_some_and(|text| !text.is_empty());
+        if !is_named && std::env::var_os("NIGHTDESK_TASK_ID").is_some() && !location.exists() {
+            bail!(
+                "inside a task, only `items add`, `next`, `done` and `error` reach the runner; \
+                 for the rest, call the API at `NIGHTDESK_URL`, or name the store with `--store`"
+            );
+        }
+        Ok(())
     }
 }
 

@@ -1,21 +1,20 @@
 //! `nightdesk run`
 
-use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::Args;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::connect::Connect;
+use super::listen::{Bound, Listen};
 use super::output::Output;
 use super::summary::Baseline;
 use super::{Exit, apply};
+use crate::http::{App, Server};
 use crate::manifest::Span;
 use crate::runner::{self, Shutdown};
 use crate::store::Store;
-
-const DEFAULT_PORT: u16 = 7420;
 
 /// Load files, run datasources and start bots. Applies PATH first, if it is given
 #[derive(Args)]
@@ -29,9 +28,6 @@ pub struct Run {
     /// Do what there is to do, print a summary and exit
     #[arg(long)]
     once: bool,
-    /// The address of the API and the console [default: 127.0.0.1:7420, or a free port with --once]
-    #[arg(long, value_name = "ADDR")]
-    listen: Option<String>,
     /// A label that `runsOn` can ask for. May be repeated
     #[arg(long = "label", value_name = "LABEL")]
     labels: Vec<String>,
@@ -43,6 +39,8 @@ pub struct Run {
     lease: Span,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    listen: Listen,
 }
 
 impl Run {
@@ -54,48 +52,32 @@ impl Run {
             None => connect.open()?,
         };
         let _lock = store.lock_for_runner()?;
-        let listener = self.bind()?;
+        let Bound { endpoints, limits, url, own_url } = self.listen.bind(self.once)?;
         let revision = match workflow {
             Some(workflow) => apply::apply(&store, workflow, false)?.revision,
             None => store.read(|db| Ok(db.revision))?,
         };
         ensure!(revision > 0, "nothing has been applied yet; name the manifests, as in `nightdesk run manifests`");
 
-        let url = own_url(&listener)?;
         let shutdown = Shutdown::default();
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-        listen_for_signals(&runtime, &shutdown, &store)?;
+        let baseline = Baseline::take(&store)?;
+        let server = Server::start(App::new(store.clone(), shutdown.clone()), endpoints, limits)?;
+        listen_for_signals(server.runtime(), &shutdown, &store)?;
         if !self.once {
             tracing::info!("running revision {revision} of `{}`, at {url}", store.location());
         }
-        let baseline = Baseline::take(&store)?;
         let options = runner::Options {
             once: self.once,
             labels: self.labels,
             max_processes: self.max_processes.into(),
-            url,
+            url: own_url,
             lease: self.lease.duration(),
         };
         let outcome = runner::run(&store, &options, &shutdown);
-        runtime.shutdown_background();
+        server.stop();
         outcome?;
         if self.once { baseline.summarize(&store, self.output) } else { Ok(Exit::Fine) }
     }
-
-    fn bind(&self) -> Result<TcpListener> {
-        let default = format!("{}:{}", Ipv4Addr::LOCALHOST, if self.once { 0 } else { DEFAULT_PORT });
-        let address = self.listen.as_ref().unwrap_or(&default);
-        TcpListener::bind(address)
-            .with_context(|| format!("cannot listen on `{address}` (choose another with `--listen`)"))
-    }
-}
-
-/// Where this runner's own bots reach it.
-fn own_url(listener: &TcpListener) -> Result<String> {
-    let address = listener.local_addr()?;
-    let address =
-        if address.ip().is_unspecified() { SocketAddr::from((Ipv4Addr::LOCALHOST, address.port())) } else { address };
-    Ok(format!("http://{address}"))
 }
 
 fn listen_for_signals(runtime: &tokio::runtime::Runtime, shutdown: &Shutdown, store: &Store) -> Result<()> {

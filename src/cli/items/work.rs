@@ -1,13 +1,15 @@
 //! What a bot does with items: add, claim and report.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
+use serde_json::json;
 
 use super::view::describe;
 use crate::cli::arguments::{Pair, priority, values};
 use crate::cli::connect::{Connect, user};
 use crate::cli::output::Output;
 use crate::cli::{Exit, say};
+use crate::http::{AddReceipt, Claimed, Placed, Settled};
 use crate::rules::{ErrorType, Verdict};
 use crate::store::{Addition, Claim, Exchange, Report};
 
@@ -62,29 +64,37 @@ pub struct Failed {
 impl Add {
     pub fn run(self, connect: &Connect, output: Output) -> Result<Exit> {
         let values = values(&self.values)?;
-        let (added, item) = connect
-            .open()?
-            .write(move |tx| {
+        let placed = if let Some(remote) = connect.remote()? {
+            let body = json!([{"values": values, "priority": self.priority, "notBefore": self.not_before}]);
+            let mut receipt: AddReceipt = remote.post(&["datapools", &self.pool, "items"], Some("full=true"), &body)?;
+            receipt.items.pop().context("the item was not answered")?
+        } else {
+            let written = connect.open()?.write(move |tx| {
                 let not_before = self.not_before.as_deref().map(|text| tx.time_from(text)).transpose()?;
                 let addition = Addition { values: values.clone(), priority: self.priority, not_before };
                 let added = tx.add_items(&self.pool, &[addition], &user())?.swap_remove(0);
-                Ok((added.item(tx)?, added))
-            })
-            .wait()
-            .map(|(item, added)| (added, item))?;
-        if added.duplicate {
-            say!("nothing was added: it is a duplicate of item {}", added.id);
+                Ok(Placed { item: added.item(tx)?, id: added.id, duplicate: added.duplicate })
+            });
+            written.wait()?
+        };
+        if placed.duplicate {
+            say!("nothing was added: it is a duplicate of item {}", placed.id);
         }
-        item.map_or(Ok(()), |item| output.show(&item, describe))?;
+        placed.item.map_or(Ok(()), |item| output.show(&item, describe))?;
         Ok(Exit::Fine)
     }
 }
 
 impl Next {
     pub fn run(self, connect: &Connect, output: Output) -> Result<Exit> {
-        let claim = Some(Claim { pool: self.pool, max: 1, unless_stalled: false });
-        let exchanged = connect.open()?.exchange(Exchange { actor: user(), reports: Vec::new(), claim }).wait()?;
-        let Some(item) = exchanged.items.first() else { return Ok(Exit::NothingFound) };
+        ensure!(!self.pool.is_empty(), "this task has no pool of its own; name one, as in `items next invoices`");
+        let items = if let Some(remote) = connect.remote()? {
+            remote.post::<Claimed>(&["datapools", &self.pool, "claim"], None, &json!({}))?.items
+        } else {
+            let claim = Some(Claim { pool: self.pool, max: 1, unless_stalled: false });
+            connect.open()?.exchange(Exchange { actor: user(), reports: Vec::new(), claim }).wait()?.items
+        };
+        let Some(item) = items.first() else { return Ok(Exit::NothingFound) };
         output.show(item, describe)?;
         Ok(Exit::Fine)
     }
@@ -106,9 +116,13 @@ impl Failed {
 
 fn report(connect: &Connect, report: Report) -> Result<Exit> {
     let id = report.id;
-    let mut exchanged =
-        connect.open()?.exchange(Exchange { actor: user(), reports: vec![report], claim: None }).wait()?;
-    if exchanged.reports.pop().context("the report was not answered")?.into_result()? == Verdict::Repeated {
+    let mut answers = match connect.remote()? {
+        Some(remote) => remote.post::<Settled>(&["reports"], None, &[report])?.reports,
+        None => {
+            connect.open()?.exchange(Exchange { actor: user(), reports: vec![report], claim: None }).wait()?.reports
+        }
+    };
+    if answers.pop().context("the report was not answered")?.into_result()? == Verdict::Repeated {
         say!("item {id} had been reported so already");
     }
     Ok(Exit::Fine)

@@ -1,0 +1,142 @@
+//! JSON bodies. No number is changed on its way in: it is kept as it was written, or refused.
+
+use axum::extract::{FromRequest, Request};
+use axum::http::{HeaderValue, header};
+use axum::response::{IntoResponse, Response};
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+use super::openapi::{Input, Operation, Output, request_schema};
+use super::{App, Body, Problem, Result};
+use crate::manifest::Field;
+use crate::store;
+use crate::value::{FieldType, excerpt};
+
+const DEEPEST: usize = 64;
+const MEDIA_TYPE: &str = "application/json";
+
+/// A JSON body, whatever its declared type. `CHECKED` is false where its numbers go into [`Values`].
+pub struct Json<T, const CHECKED: bool = true>(pub T);
+
+/// A JSON body whose numbers are judged later, by a pool's schema.
+pub type JsonWithValues<T> = Json<T, false>;
+
+impl<T: DeserializeOwned, const CHECKED: bool> Json<T, CHECKED> {
+    pub fn parse(bytes: &[u8]) -> Result<T> {
+        let read = || {
+            let text = str::from_utf8(bytes).map_err(|error| error.to_string())?.trim_start_matches('\u{feff}');
+            inspect(text, CHECKED)?;
+            let text = if text.is_empty() { "{}" } else { text };
+            // Keeping track of the path is slow, so it is done only to word an error.
+            serde_json::from_str(text).map_err(|error| {
+                let traced = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
+                traced.err().map_or_else(|| error.to_string(), |error| error.to_string())
+            })
+        };
+        read().map_err(|why| Problem::invalid(format!("the body is wrong: {why}")))
+    }
+}
+
+impl<T: DeserializeOwned, const CHECKED: bool> FromRequest<App> for Json<T, CHECKED> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self> {
+        Self::parse(&Body::from_request(request, app).await?.0).map(Self)
+    }
+}
+
+impl<T: Serialize> IntoResponse for Json<T> {
+    fn into_response(self) -> Response {
+        let mut bytes = Vec::with_capacity(1024);
+        match serde_json::to_writer(&mut bytes, &self.0) {
+            Ok(()) => ([(header::CONTENT_TYPE, HeaderValue::from_static(MEDIA_TYPE))], bytes).into_response(),
+            Err(error) => Problem::internal(error).into_response(),
+        }
+    }
+}
+
+impl<T: JsonSchema, const CHECKED: bool> Input for Json<T, CHECKED> {
+    fn describe(operation: &mut Operation) {
+        operation.body(MEDIA_TYPE, &request_schema::<T>());
+    }
+}
+
+impl<T: JsonSchema> Output for Json<T> {
+    fn describe(operation: &mut Operation) {
+        let schema = operation.response_schema::<T>();
+        operation.answer(MEDIA_TYPE, &schema);
+    }
+}
+
+/// An item's values, as they were written.
+#[derive(Default, Deserialize, JsonSchema)]
+pub struct Values(#[schemars(with = "Map<String, Value>")] IndexMap<String, Box<RawValue>>);
+
+impl Values {
+    /// A number for a DECIMAL or TEXT field goes on as its digits, so that none is lost and its scale is kept.
+    pub fn read(&self, schema: &[Field]) -> store::Result<Map<String, Value>> {
+        let read = |name: &str, json: &str| {
+            let declared = schema.iter().find(|field| field.name == name).map(|field| field.field_type);
+            let is_digits = json.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'-' | b'.'));
+            if is_digits && matches!(declared, Some(FieldType::Decimal | FieldType::Text)) {
+                return Ok(json.into());
+            }
+            inspect(json, declared != Some(FieldType::Double))?;
+            serde_json::from_str(json).map_err(|error| error.to_string())
+        };
+        let entry = |(name, json): (&String, &Box<RawValue>)| match read(name, json.get()) {
+            Ok(value) => Ok((name.clone(), value)),
+            Err(why) => Err(store::Error::Invalid(format!("field `{}`: {why}", excerpt(name)))),
+        };
+        self.0.iter().map(entry).collect()
+    }
+}
+
+/// Refuses JSON that is nested too deep or, with `numbers`, holds one that a double would change.
+fn inspect(json: &str, numbers: bool) -> Result<(), String> {
+    let (bytes, mut at, mut depth) = (json.as_bytes(), 0, 0_usize);
+    while let Some(byte) = bytes.get(at) {
+        let start = at;
+        at += 1;
+        match byte {
+            b'[' | b'{' if depth == DEEPEST => return Err(format!("it is nested more than {DEEPEST} deep")),
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            b'"' => {
+                while let Some(offset) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+                    at += offset + 1;
+                    if bytes[at - 1] == b'"' {
+                        break;
+                    }
+                    at += 1;
+                }
+            }
+            b'-' | b'0'..=b'9' if numbers => {
+                at += bytes[at..].iter().take_while(|byte| byte.is_ascii_digit() || b".eE+-".contains(byte)).count();
+                let number = &json[start..at];
+                if is_changed_by_reading(number) {
+                    return Err(format!("the number {} would be rounded; send it as a string", excerpt(number)));
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn is_changed_by_reading(number: &str) -> bool {
+    let significant = |number: &str| {
+        let mantissa = number.split(['e', 'E']).next().unwrap_or_default();
+        mantissa.replace(['-', '.'], "").trim_matches('0').to_owned()
+    };
+    if number.parse::<i64>().is_ok() || number.parse::<u64>().is_ok() {
+        return false;
+    }
+    // A longer whole number would come back with an exponent, even where no digit is lost.
+    let is_whole = !number.contains(['.', 'e', 'E']);
+    number.parse::<f64>().is_ok_and(|double| is_whole || significant(&format!("{double:e}")) != significant(number))
+}
