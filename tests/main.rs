@@ -8,6 +8,7 @@ mod items;
 mod mistakes;
 mod model;
 mod parse;
+mod postgres;
 mod process;
 mod route;
 mod schema;

@@ -5,6 +5,7 @@
 mod apply;
 mod arguments;
 mod connect;
+mod copy;
 mod graph;
 mod items;
 mod listen;
@@ -50,6 +51,8 @@ enum Command {
     Tasks(tasks::Tasks),
     Tokens(tokens::Tokens),
     Revisions(apply::Revisions),
+    Backup(copy::Backup),
+    Copy(copy::Copy),
     Schema(schema::Schema),
     Graph(graph::Graph),
     Parse(parse::Parse),
@@ -98,6 +101,8 @@ fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
         Command::Tasks(command) => command.run(connect),
         Command::Tokens(command) => command.run(connect),
         Command::Revisions(command) => command.run(connect),
+        Command::Backup(command) => command.run(connect),
+        Command::Copy(command) => command.run(connect),
         Command::Schema(command) => command.run(),
         Command::Graph(command) => command.run(),
         Command::Parse(command) => command.run(),

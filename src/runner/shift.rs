@@ -21,6 +21,8 @@ pub(super) struct Shift {
     /// Ends every process that this shift started.
     pub abort: Stop,
     scratch: TempDir,
+    /// A moment before its lease was last renewed.
+    pub renewed: Mutex<Instant>,
     lost: AtomicBool,
     fatal: Mutex<Option<Error>>,
     threads: AtomicUsize,
@@ -54,12 +56,13 @@ impl Shift {
                 .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
                 .tempdir()
                 .map_err(machine_error)?,
+            renewed: Mutex::new(since),
             lost: AtomicBool::new(false),
             fatal: Mutex::new(None),
             threads: AtomicUsize::new(0),
         });
         if store.uses_leases() {
-            lease::keep(&shift, since);
+            lease::keep(&shift);
         }
         Ok(shift)
     }
@@ -85,7 +88,17 @@ impl Shift {
 
     /// Whether it is to start nothing more.
     pub fn is_closing(&self) -> bool {
-        self.shutdown.is_requested() || self.abort.is_triggered()
+        self.shutdown.is_requested() || self.is_aborted()
+    }
+
+    /// Whether its processes are to end. It looks at the lease itself, because a runner that wakes from a freeze must
+    /// not start one more bot while the thread that watches the lease is still asleep.
+    pub fn is_aborted(&self) -> bool {
+        // The last third of the lease is for its processes to end in.
+        if self.store.uses_leases() && self.renewed.lock().elapsed() > self.options.lease * 2 / 3 {
+            self.lose("the runner could not renew its lease");
+        }
+        self.abort.is_triggered()
     }
 
     pub fn is_lost(&self) -> bool {
@@ -100,9 +113,9 @@ impl Shift {
     pub fn lose(&self, why: &str) {
         if !self.lost.swap(true, Ordering::SeqCst) {
             tracing::warn!("{why}; ending its processes, and signing on again");
+            self.abort.trigger();
+            self.store.changes().signal();
         }
-        self.abort.trigger();
-        self.store.changes().signal();
     }
 
     /// An error on a thread that `run --once` cannot go on from.

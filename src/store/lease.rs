@@ -13,6 +13,15 @@ fn lock_file(folder: &Path) -> std::io::Result<File> {
     File::options().create(true).append(true).open(folder.join("runner.lock"))
 }
 
+/// Holds the URL that a store was moved to.
+const MOVED: &str = "moved-to";
+
+pub(super) fn close_to_runners(folder: &Path, successor: &Location) -> Result<()> {
+    let note = folder.join(MOVED);
+    std::fs::write(&note, successor.to_string())
+        .map_err(|error| Error::Unavailable(format!("cannot write `{}`: {error}", note.display())))
+}
+
 impl Store {
     /// Whether runners of this store must renew a lease to count as alive.
     pub fn uses_leases(&self) -> bool {
@@ -22,6 +31,13 @@ impl Store {
     /// Takes the runner's place, and buries whoever held it before.
     pub fn lock_for_runner(&self) -> Result<RunnerLock> {
         let Location::Folder(folder) = self.location() else { return Ok(RunnerLock(None)) };
+        if let Ok(successor) = std::fs::read_to_string(folder.join(MOVED)) {
+            return Err(Error::Conflict(format!(
+                "this store was copied to `{successor}`, so its items could be worked off twice; use that store or, if you \
+                 have given it up, delete `{}`",
+                folder.join(MOVED).display()
+            )));
+        }
         let unusable = |error| Error::Unavailable(format!("cannot lock `{}`: {error}", folder.display()));
         let file = lock_file(folder).map_err(unusable)?;
         // Other commands take the lock for an instant, to see whether a runner lives.

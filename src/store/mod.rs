@@ -10,6 +10,7 @@ mod bulk;
 mod catalog;
 mod changes;
 mod claim;
+mod copy;
 mod db;
 mod dispatch;
 mod edit;

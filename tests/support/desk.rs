@@ -9,7 +9,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::Outcome;
-use super::database::Database;
+use super::database::{Database, Server};
 
 /// A scratch workspace, which is the working directory of every command.
 pub struct Desk {
@@ -28,6 +28,11 @@ impl Desk {
     /// For a test about SQLite itself, whatever the rest of the suite runs on.
     pub fn on_sqlite() -> Self {
         Self { folder: TempDir::new().unwrap(), database: None, env: Vec::new(), clock_shift: Cell::new(0) }
+    }
+
+    /// A workspace whose store is on `server`, whatever the rest of the suite runs on.
+    pub fn on(server: &Server) -> Self {
+        Self { database: Some(Database::on(&server.url)), ..Self::on_sqlite() }
     }
 
     /// Sets a variable for every command.

@@ -6,6 +6,7 @@ mod outcome;
 mod pool;
 mod runner;
 
+pub use database::Server;
 pub use desk::Desk;
 pub use outcome::Outcome;
 pub use runner::{Runner, wait_until};

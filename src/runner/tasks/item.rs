@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::worker::{Next, Step, Worker};
+use super::worker::{Next, Step, Worker, runner_stopped};
 use crate::process::{Command, Finished, Stdout};
 use crate::rules::ErrorType;
 use crate::store::{Assignment, Ending, Item, Outcome, Report, Result};
@@ -31,6 +31,9 @@ pub(super) fn work_off(worker: &Worker, mut command: Command, mut items: Vec<Ite
     let result = worker.shift.scratch().join(format!("result-{}.json", worker.assignment.holder.worker));
     command.environment.set("NIGHTDESK_RESULT", &result);
     while let Some(item) = items.pop() {
+        if worker.shift.is_aborted() {
+            return worker.retire(runner_stopped());
+        }
         worker.log.turn_to(Some(item.id));
         let mut line = serde_json::to_vec(&item)?;
         line.push(b'\n');

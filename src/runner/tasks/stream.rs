@@ -44,7 +44,9 @@ impl Stream<'_> {
             self.worker.log.turn_to(items.first().map(|item| item.id));
         }
         self.held.extend(items.iter().map(|item| item.id));
-        self.bot.send(&lines);
+        if !self.worker.shift.is_aborted() {
+            self.bot.send(&lines);
+        }
         Ok(())
     }
 

@@ -51,12 +51,19 @@ pub(super) fn work(shift: &Shift, roster: &Roster, first: Assignment) -> Result<
     Ok(())
 }
 
+pub(super) fn runner_stopped() -> Ending {
+    Ending::Lost("its runner stopped".into())
+}
+
 impl Worker<'_> {
     fn run(&self, items: Vec<Item>) -> Result<Option<Box<Assignment>>> {
         let command = match command::for_task(self.shift, self.assignment, self.stop) {
             Ok(command) => command,
             Err(error) => return self.retire(Ending::Unstartable(error.to_string())),
         };
+        if self.shift.is_aborted() {
+            return self.retire(runner_stopped());
+        }
         match self.assignment.automation.spec.mode {
             Mode::Item => item::work_off(self, command, items),
             Mode::Stream => stream::work_off(self, &command, &items),
@@ -73,7 +80,7 @@ impl Worker<'_> {
         match finished.end {
             End::Exited(0) => Ending::Finished(Some(0)),
             End::Stopped if self.stop.is_triggered() => Ending::Stopped,
-            End::Stopped => Ending::Lost("its runner stopped".into()),
+            End::Stopped => runner_stopped(),
             end => {
                 let said = finished.last_line().map(|line| format!(": {line}")).unwrap_or_default();
                 Ending::Failed(format!("it {end}{said}"), end.exit_code())

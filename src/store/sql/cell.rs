@@ -201,16 +201,16 @@ pub(crate) use record;
 
 /// One column of a bulk insert. Most hold the same cell in every row, which is then sent once or, if null, not at all.
 pub struct Column<'a> {
-    pub(super) name: &'static str,
+    pub(super) name: &'a str,
     cells: Vec<Cell<'a>>,
 }
 
 impl<'a> Column<'a> {
-    pub fn same(name: &'static str, value: &'a (impl ToCell + ?Sized)) -> Self {
+    pub fn same(name: &'a str, value: &'a (impl ToCell + ?Sized)) -> Self {
         Self { name, cells: vec![value.to_cell()] }
     }
 
-    pub fn each<T>(name: &'static str, rows: &'a [T], cell_of: impl Fn(&'a T) -> Cell<'a>) -> Self {
+    pub fn each<T>(name: &'a str, rows: &'a [T], cell_of: impl Fn(&'a T) -> Cell<'a>) -> Self {
         let first = rows.first().map_or(Cell::Null, &cell_of);
         let varies = rows.iter().any(|row| cell_of(row) != first);
         Self { name, cells: if varies { rows.iter().map(cell_of).collect() } else { vec![first] } }

@@ -9,6 +9,7 @@ use std::error::Error as _;
 use std::time::Duration;
 
 use postgres::binary_copy::BinaryCopyInWriter;
+use postgres::error::SqlState;
 use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::private::BytesMut;
 use postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
@@ -31,8 +32,16 @@ const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 const BEGIN_WRITE: &str = "
     BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL idle_in_transaction_session_timeout = '3s';
-    SET LOCAL lock_timeout = '10s';
+    SET LOCAL lock_timeout = '2s';
     SELECT pg_advisory_xact_lock(hashtext('nightdesk'), hashtext(current_schema()))";
+/// No timeout reaches a client that froze in the middle of a message, so whoever waits behind it ends its session.
+const END_FROZEN_WRITER: &str = "
+    ROLLBACK;
+    SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+    WHERE locktype = 'advisory' AND granted AND datname = current_database() AND usename = current_user
+      AND (classid, objid) = (hashtext('nightdesk')::oid, hashtext(current_schema())::oid)
+      AND wait_event_type = 'Client' AND state_change < clock_timestamp() - interval '3s'";
+const LOCK_ATTEMPTS: usize = 5;
 const NOW: &str = "SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint";
 
 pub struct Postgres {
@@ -72,7 +81,16 @@ fn as_params<'a>(args: &'a [Cell]) -> Vec<&'a (dyn ToSql + Sync)> {
 impl Connection for Postgres {
     fn begin(&self, access: Access) -> Result<Millis> {
         let begin = if access == Access::Write { BEGIN_WRITE } else { BEGIN_READ };
-        let messages = self.client.borrow_mut().simple_query(&format!("{begin}; {NOW}"))?;
+        let mut attempts = 1..LOCK_ATTEMPTS;
+        let messages = loop {
+            let answer = self.client.borrow_mut().simple_query(&format!("{begin}; {NOW}"));
+            match answer {
+                Err(error) if error.code() == Some(&SqlState::LOCK_NOT_AVAILABLE) && attempts.next().is_some() => {
+                    self.script(END_FROZEN_WRITER)?;
+                }
+                answer => break answer?,
+            }
+        };
         let now = messages.iter().rev().find_map(|message| match message {
             SimpleQueryMessage::Row(row) => row.get(0)?.parse().ok(),
             _ => None,
