@@ -3,7 +3,7 @@
 use super::lane::{Lane, PROCESSING, TIMEOUT, TOP_PRIORITY};
 use super::sql::{args, record};
 use super::sweep::Held;
-use super::{Db, Event, Holder, Result, Runner, Tx};
+use super::{Db, Event, Holder, Item, Result, Runner, Tx};
 use crate::manifest::{EventType, Trigger};
 use crate::rules::{Cause, TaskState};
 
@@ -63,6 +63,13 @@ impl Db<'_> {
     pub(super) fn crew(&self) -> Result<Crew> {
         self.all(&format!("SELECT {} FROM workers JOIN tasks ON tasks.id = workers.task", Worker::COLUMNS), &[])
             .map(Crew)
+    }
+
+    /// These items, which were claimed together, if this worker holds them.
+    pub fn still_held(&self, holder: Holder, ids: &[i64]) -> Result<Option<Vec<Item>>> {
+        let Some(first) = ids.first() else { return Ok(None) };
+        let worker = self.number("SELECT worker FROM items WHERE id = ?1", args![first])?;
+        (worker == Some(holder.worker)).then(|| self.items_with_ids(ids)).transpose()
     }
 
     /// This runner's workers, each with whether its task is to be stopped.

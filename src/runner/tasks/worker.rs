@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
 use super::log::TaskLog;
 use super::{Roster, command, item, stream};
 use crate::manifest::Mode;
@@ -115,7 +117,12 @@ impl Worker<'_> {
         let claim = pool.clone().filter(|_| feeds).map(|pool| Claim { pool, max: room, unless_stalled: true });
         let exchange = Exchange { actor: actor.clone(), reports, claim };
         let (holder, log, runner) = (*holder, self.log.take(), self.shift.runner.clone());
+        let claimed_before = Mutex::new(Vec::new());
         self.shift.persist(move |tx| {
+            // If an earlier try was committed and only its answer was lost, its items are this worker's.
+            if let Some(items) = tx.still_held(holder, &claimed_before.lock())? {
+                return Ok(Next::Items(items));
+            }
             log.store(tx)?;
             if let Some(loss) = &loss {
                 tx.end_process(holder, loss)?;
@@ -128,6 +135,7 @@ impl Worker<'_> {
                 }
                 exchanged => exchanged?.items,
             };
+            *claimed_before.lock() = items.iter().map(|item| item.id).collect();
             let Some(ending) = unless_fed.as_ref().filter(|_| items.is_empty()) else { return Ok(Next::Items(items)) };
             tx.retire(holder, ending)?;
             let successor = match tx.dispatch(&runner, usize::from(is_open)) {
