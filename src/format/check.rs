@@ -9,7 +9,7 @@ use super::layout::Layout;
 use super::nest::{Assembler, Auditor};
 use super::reader::Reader;
 use super::record::Record;
-use super::rows::{Progress, Source};
+use super::rows::{Batch, Progress, Row, Source};
 use super::survey::Survey;
 use super::typing::Typist;
 use crate::xpath::{RecordShape, Shape};
@@ -28,6 +28,17 @@ pub enum Entry<'a> {
     Record(Record<'a>, JobPlace),
     /// Only when each job is one record.
     Rejected(Reject<'a>),
+}
+
+/// A record's text, which is only made when it is asked for.
+#[derive(Clone, Copy, Default)]
+pub struct RawText<'a>(Option<(&'a Batch, &'a Row)>);
+
+impl<'a> RawText<'a> {
+    /// As in `Reject::text`. A record of a nested format has none.
+    pub fn get(self) -> Option<std::borrow::Cow<'a, str>> {
+        self.0.map(|(batch, row)| batch.raw_text(row))
+    }
 }
 
 #[derive(Default)]
@@ -107,7 +118,7 @@ impl Reader {
         let header = header.values(true);
         let mut typist = Typist::for_check(self, layout);
         let mut auditor = self.has_structure().then(|| Auditor::new(&self.types, self.job_type, &header));
-        let is_strict = self.has_structure() || self.job_size != JobSize::Record;
+        let is_strict = self.is_strict();
         let may_respell = layout.rows.iter().flat_map(|row| &row.columns).any(|column| column.is_open);
         let mut tally = Tally::default();
         let outcome = source.each_batch(&layout.container, progress, |batch| {
@@ -167,7 +178,7 @@ impl Checked<'_> {
     pub fn shape(&self) -> Shape {
         let records = self.layout.kinds.iter().zip(&self.reader.types).map(|(kind, declared)| RecordShape {
             name: kind.name.clone(),
-            parent: declared.parent,
+            parent: declared.parent.filter(|_| !declared.skip),
             fields: kind.fields.iter().map(|field| (field.name.clone(), field.field_type)).collect(),
             // A file with no rows at all lacks no column.
             open: self.tally.good == 0 && self.layout.header_line == 0,
@@ -190,6 +201,15 @@ impl Checked<'_> {
         progress: &Progress,
         mut take: impl FnMut(Entry) -> Result<(), E>,
     ) -> Result<(), E> {
+        self.read_with_text(progress, |entry, _| take(entry))
+    }
+
+    /// As `read`, for a caller that may reject a record itself.
+    pub fn read_with_text<E: From<ReadError>>(
+        &self,
+        progress: &Progress,
+        mut take: impl FnMut(Entry, RawText) -> Result<(), E>,
+    ) -> Result<(), E> {
         let Self { reader, source, layout, tally } = self;
         let mut typist = Typist::new(reader, layout);
         let mut assembler = reader.is_nested().then(|| Assembler::new(&reader.types, reader.job_type));
@@ -202,24 +222,24 @@ impl Checked<'_> {
             for row in &batch.rows {
                 match (typist.record(batch, row), &mut assembler) {
                     (Ok(Some(record)), None) if record.kind_index() == Some(reader.job_type) => {
-                        take(Entry::Record(record, next_place()?))?;
+                        take(Entry::Record(record, next_place()?), RawText(Some((batch, row))))?;
                     }
                     (Ok(record @ Some(_)), Some(assembler)) => {
-                        assembler.add(record, |job| take(Entry::Record(job, next_place()?)))?;
+                        assembler.add(record, |job| take(Entry::Record(job, next_place()?), RawText(None)))?;
                     }
                     (Ok(_), _) => {}
                     (Err(_), _) if rejected == tally.rejected => return Err(changed().into()),
                     (Err(flaw), _) => {
                         rejected += 1;
                         let (code, message, text) = (flaw.code(), flaw.message(), &*batch.raw_text(row));
-                        take(Entry::Rejected(Reject { code, line: row.line, message, text }))?;
+                        take(Entry::Rejected(Reject { code, line: row.line, message, text }), RawText(None))?;
                     }
                 }
             }
             Ok::<(), E>(())
         })?;
         if let Some(assembler) = &mut assembler {
-            assembler.add(None, |job| take(Entry::Record(job, next_place()?)))?;
+            assembler.add(None, |job| take(Entry::Record(job, next_place()?), RawText(None)))?;
         }
         if (good, rejected) == (tally.good, tally.rejected) { Ok(()) } else { Err(changed().into()) }
     }

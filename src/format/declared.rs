@@ -100,7 +100,7 @@ pub(super) fn compile(format: &Format, schema: &[manifest::Field], problems: &mu
 pub(super) fn shape(types: &[Declared], context: usize, grouped: bool, open: bool) -> Shape {
     let records = types.iter().map(|declared| RecordShape {
         name: declared.name.clone(),
-        parent: declared.parent,
+        parent: declared.parent.filter(|_| !declared.skip),
         fields: declared.fields.iter().map(|field| (field.name.clone(), Some(field.field_type))).collect(),
         open,
     });

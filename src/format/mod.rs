@@ -24,7 +24,7 @@ mod survey;
 mod typing;
 mod write;
 
-pub use check::{Checked, Entry};
+pub use check::{Checked, Entry, RawText};
 pub use declared::Problem;
 pub use delta::{Increment, Position};
 pub use fault::{Code, FileFault, ReadError, Reject};

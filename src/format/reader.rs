@@ -116,6 +116,11 @@ impl Reader {
         self.is_nested() || self.types.iter().any(|declared| declared.required || !declared.controls.is_empty())
     }
 
+    /// Whether one bad record fails the whole file.
+    pub fn is_strict(&self) -> bool {
+        self.has_structure() || self.job_size != JobSize::Record
+    }
+
     pub(super) fn type_of(&self, file_name: &str) -> FormatType {
         match extension(file_name).as_str() {
             "xlsx" | "xlsm" if self.goes_by_extension => FormatType::Xlsx,
