@@ -7,6 +7,7 @@ pub mod clock;
 pub mod crash;
 pub mod format;
 pub mod http;
+pub mod load;
 pub mod manifest;
 pub mod process;
 pub mod route;

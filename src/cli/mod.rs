@@ -9,6 +9,7 @@ mod copy;
 mod graph;
 mod items;
 mod listen;
+mod loads;
 mod logging;
 mod output;
 mod parse;
@@ -49,6 +50,7 @@ enum Command {
     Items(items::Items),
     Pools(pools::Pools),
     Tasks(tasks::Tasks),
+    Loads(loads::Loads),
     Tokens(tokens::Tokens),
     Revisions(apply::Revisions),
     Backup(copy::Backup),
@@ -99,6 +101,7 @@ fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
         Command::Items(command) => command.run(connect),
         Command::Pools(command) => command.run(connect),
         Command::Tasks(command) => command.run(connect),
+        Command::Loads(command) => command.run(connect),
         Command::Tokens(command) => command.run(connect),
         Command::Revisions(command) => command.run(connect),
         Command::Backup(command) => command.run(connect),

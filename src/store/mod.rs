@@ -64,6 +64,10 @@ pub use exchange::{Claim, Exchange, Exchanged};
 pub use filter::ItemFilter;
 pub use item::{Item, ItemDetail, Source};
 pub use lease::RunnerLock;
+pub use loads::{
+    Conclusion, Driver, ErrorGroup, Job, Load, LoadDetail, LoadFilter, LoadKind, LoadState, NewLoad, Reject, RowState,
+    Slice, SourceRow, Staged, Step, Ticket,
+};
 pub use logs::LogEntry;
 pub use plan::{Gravity, Impact, Plan};
 pub use pools::{Pool, Standing};

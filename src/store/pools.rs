@@ -260,7 +260,7 @@ impl Tx<'_> {
 }
 
 impl Pool {
-    pub(super) fn refuse_if_dropped(&self) -> Result<()> {
+    pub fn refuse_if_dropped(&self) -> Result<()> {
         if self.standing == Standing::Dropped {
             let name = self.name();
             return Err(Error::Conflict(format!(

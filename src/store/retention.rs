@@ -12,7 +12,7 @@ impl Store {
     /// Asks `go_on` between slices.
     pub fn expire(&self, go_on: impl Fn() -> bool) -> Result<()> {
         let (now, pools) = self.read(|db| Ok((db.now, db.pools()?)))?;
-        for (pool, _) in pools {
+        for (pool, _) in &pools {
             let Some(retention) = pool.spec().retention else { continue };
             let (id, cutoff) = (pool.id, now - retention.millis());
             for lane in [DONE, ERROR, CANCELED] {
@@ -30,12 +30,15 @@ impl Store {
                 self.write(move |tx| tx.remove_tasks(&tasks)).wait()?;
             }
         }
-        Ok(())
+        self.expire_load_rows(pools.iter().map(|(pool, _)| pool), go_on)
     }
 
     /// Returns the id to go on from. Ids rise with time, so nothing past the first young item can have expired.
     fn expire_slice(&self, pool: i64, lane: Lane, after: i64, cutoff: Millis) -> Result<Option<i64>> {
-        let sql = "SELECT id, created_at, finished_at FROM items WHERE pool = ?1 AND lane = ?2 AND place > ?3 ORDER BY place LIMIT ?4";
+        // A file that waits for its jobs is judged by their items, so those stay.
+        let sql = "SELECT id, created_at, finished_at FROM items WHERE pool = ?1 AND lane = ?2 AND place > ?3
+                   AND NOT EXISTS (SELECT 1 FROM loads WHERE loads.id = items.load AND step IS NOT NULL)
+                   ORDER BY place LIMIT ?4";
         let rows: Vec<(i64, Millis, Millis)> = self.read(|db| db.all(sql, args![pool, lane, after, SLICE]))?;
         let expired: Vec<_> = rows.iter().filter(|(.., finished)| *finished <= cutoff).map(|(id, ..)| *id).collect();
         if !expired.is_empty() {

@@ -33,6 +33,11 @@ record! {
 }
 
 impl Runner {
+    /// Its machine's name.
+    pub fn host(&self) -> &str {
+        self.name.rsplit_once(':').map_or(&self.name, |(host, _)| host)
+    }
+
     pub fn has_labels(&self, wanted: &[String]) -> bool {
         wanted.iter().all(|label| self.labels.contains(label))
     }
@@ -76,6 +81,7 @@ impl Tx<'_> {
         for (holder, _) in self.workers_of(runner)? {
             self.retire(holder, &Ending::Lost(format!("its runner `{}` ended", runner.name)))?;
         }
+        self.release_loads_of(runner)?;
         self.execute("DELETE FROM runners WHERE id = ?1", args![runner.id])?;
         self.wake();
         Ok(())

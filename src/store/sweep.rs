@@ -28,8 +28,15 @@ record! {
 impl Store {
     /// Brings the store up to the present, so that a read shows what a runner would have made of it by now.
     pub fn catch_up(&self) -> Result<()> {
-        if self.read(|db| Ok(db.next_due <= db.now || !db.dead_runners()?.is_empty()))? {
-            self.write(|tx| tx.dead_runners()?.iter().try_for_each(|runner| tx.bury_runner(runner))).wait()?;
+        let is_behind = |db: &super::Db| {
+            Ok(db.next_due <= db.now || !db.dead_runners()?.is_empty() || !db.abandoned_imports()?.is_empty())
+        };
+        if self.read(is_behind)? {
+            self.write(|tx| {
+                tx.fail_abandoned_imports()?;
+                tx.dead_runners()?.iter().try_for_each(|runner| tx.bury_runner(runner))
+            })
+            .wait()?;
         }
         Ok(())
     }

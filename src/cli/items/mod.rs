@@ -1,6 +1,7 @@
 //! `nightdesk items`
 
 mod change;
+mod import;
 mod view;
 mod work;
 
@@ -27,6 +28,7 @@ pub struct Items {
 #[derive(Subcommand)]
 enum Command {
     Add(work::Add),
+    Import(import::Import),
     List(view::List),
     Show(view::Show),
     Next(work::Next),
@@ -80,6 +82,7 @@ impl Items {
         let output = self.output;
         match self.command {
             Command::Add(command) => command.run(connect, output),
+            Command::Import(command) => command.run(connect, output),
             Command::List(command) => command.run(connect, output),
             Command::Show(command) => command.run(connect, output),
             Command::Next(command) => command.run(connect, output),

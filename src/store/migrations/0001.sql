@@ -185,15 +185,77 @@ CREATE TABLE runners (
 
 -- Loads
 
+-- `step` is what remains to be done, and `is_due` asks a runner to look at it. `turn` rises whenever the load changes
+-- hands, which fences whoever had it before. `checkpoint` counts the jobs and bad records that are committed.
 -- `open_items` counts the load's unfinished items, and is null when nothing waits for them.
 CREATE TABLE loads (
     id BIGINT PRIMARY KEY,
-    source TEXT NOT NULL,
-    header TEXT,
+    kind TEXT NOT NULL,
+    source TEXT COLLATE "C" NOT NULL,
+    revision BIGINT NOT NULL,
+    state TEXT NOT NULL,
+    step TEXT,
+    is_due BIGINT NOT NULL DEFAULT 0,
+    turn BIGINT NOT NULL DEFAULT 0,
+    runner BIGINT,
+    host TEXT,
+    lease_until BIGINT,
+    created_at BIGINT NOT NULL,
+    created_by TEXT,
+    started_at BIGINT NOT NULL,
+    finished_at BIGINT,
+    retries BIGINT NOT NULL DEFAULT 0,
+    file_name TEXT,
+    path TEXT,
+    digest TEXT COLLATE "C",
+    checkpoint BIGINT NOT NULL DEFAULT 0,
+    added BIGINT NOT NULL DEFAULT 0,
+    duplicates BIGINT NOT NULL DEFAULT 0,
+    filtered BIGINT NOT NULL DEFAULT 0,
+    rejected BIGINT NOT NULL DEFAULT 0,
+    items BIGINT NOT NULL DEFAULT 0,
     last_line BIGINT,
     first_item BIGINT,
     last_item BIGINT,
-    open_items BIGINT
+    open_items BIGINT,
+    is_announced BIGINT NOT NULL DEFAULT 0,
+    was_restarted BIGINT NOT NULL DEFAULT 0,
+    stops_parser BIGINT NOT NULL DEFAULT 0,
+    has_rows BIGINT NOT NULL DEFAULT 0,
+    header TEXT,
+    field_names TEXT,
+    staged TEXT,
+    notes TEXT,
+    fault TEXT,
+    message TEXT
+);
+CREATE INDEX loads_by_source ON loads (source, id);
+CREATE INDEX loads_by_end ON loads (finished_at) WHERE finished_at IS NOT NULL;
+CREATE INDEX loads_by_digest ON loads (digest, id) WHERE digest IS NOT NULL;
+CREATE INDEX loads_under_way ON loads (kind, source, id) WHERE step IS NOT NULL;
+CREATE INDEX loads_that_stop ON loads (source, id) WHERE stops_parser = 1;
+CREATE INDEX loads_with_rows ON loads (kind, source, id) WHERE has_rows = 1;
+
+-- One for each commit of a load, up to `checkpoint`. `others` lists the jobs that no item holds as they were read.
+CREATE TABLE load_slices (
+    load BIGINT NOT NULL,
+    checkpoint BIGINT NOT NULL,
+    first_item BIGINT,
+    last_item BIGINT,
+    others TEXT NOT NULL,
+    PRIMARY KEY (load, checkpoint)
+);
+
+-- `number` is the place among the load's jobs and bad records, from 1.
+CREATE TABLE load_rejects (
+    load BIGINT NOT NULL,
+    number BIGINT NOT NULL,
+    line BIGINT NOT NULL,
+    records BIGINT NOT NULL,
+    code TEXT NOT NULL,
+    message TEXT NOT NULL,
+    text BYTEA NOT NULL,
+    PRIMARY KEY (load, number)
 );
 
 -- Records that a DONE item sent to a folder, until a runner has written their files.
