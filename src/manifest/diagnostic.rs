@@ -82,7 +82,7 @@ pub struct Diagnostic {
     place: Option<Place>,
     label: Option<String>,
     related: Vec<(Place, String)>,
-    help: Option<String>,
+    pub help: Option<String>,
 }
 
 impl Diagnostic {

@@ -56,6 +56,14 @@ impl Workspace {
         workspace
     }
 
+    /// One manifest that is in no file. What it names is not looked for.
+    pub fn of_text(text: String, found: &mut Diagnostics) -> Self {
+        let file = SourceFile::new(PathBuf::new(), text);
+        let (roots, _) = yaml::parse(&file, found);
+        let document = |root| Document::new(&file, Path::new(""), root, Variables::Unresolved, found);
+        Self { root: PathBuf::new(), documents: roots.into_iter().filter_map(document).collect(), incomplete: true }
+    }
+
     fn search(&mut self, path: &Path, entries: &mut Vec<Entry>) -> std::io::Result<()> {
         let is_folder = path.metadata()?.is_dir();
         let shown_folder = if is_folder { path } else { path.parent().unwrap_or(path) };

@@ -9,6 +9,7 @@ use crate::store::Result;
 
 #[derive(Default)]
 pub(super) struct Housekeeping {
+    looked: Option<Millis>,
     last: Option<Millis>,
     running: Running,
 }
@@ -16,10 +17,11 @@ pub(super) struct Housekeeping {
 impl Duty for Housekeeping {
     fn attend(&mut self, shift: &Arc<Shift>) -> Result<Outlook> {
         let now = shift.store.clock().now();
-        if self.running.count() == 0 && !shift.is_closing() && self.last.is_none_or(|last| (now - last).abs() >= 1000) {
-            let workflow = shift.store.read(|db| db.workflow())?;
+        if self.running.count() == 0 && !shift.is_closing() && self.looked.is_none_or(|then| (now - then).abs() >= 1000)
+        {
+            let shortest = shift.store.read(|db| db.shortest_retention())?;
+            self.looked = Some(now);
             // A tenth of the shortest retention is late enough not to matter.
-            let shortest = workflow.pools().filter_map(|pool| pool.spec.retention).min();
             let period = shortest.map(|age| (age.millis() / 10).min(600_000));
             if period.is_none_or(|period| self.last.is_none_or(|last| (now - last).abs() >= period)) {
                 self.last = Some(now);

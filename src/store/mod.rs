@@ -42,6 +42,7 @@ mod tasks;
 mod tokens;
 mod triggers;
 mod tx;
+mod unmanaged;
 mod workers;
 mod writer;
 

@@ -82,7 +82,12 @@ impl Db<'_> {
         Ok(Plan { difference, impacts })
     }
 
-    fn impacts_on(&self, pool: &Pool, state: &PoolState, new: &workflow::Pool) -> Result<Vec<(Gravity, String)>> {
+    pub(super) fn impacts_on(
+        &self,
+        pool: &Pool,
+        state: &PoolState,
+        new: &workflow::Pool,
+    ) -> Result<Vec<(Gravity, String)>> {
         let (old, name) = (pool.spec(), shell_word(pool.name()));
         let items = |count: i64, kind: &str| counted(count as usize, format!("{kind} item").trim_start());
         let (survey, pending) = (self.survey(pool, new)?, state.counts.pending());

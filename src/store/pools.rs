@@ -103,7 +103,7 @@ impl Db<'_> {
         self.pools_where("id = ?1", args![id])?.pop().ok_or_else(|| Error::Broken(format!("pool {id} is missing")))
     }
 
-    fn pools_where(&self, condition: &str, args: &[super::sql::Cell]) -> Result<Vec<(Pool, PoolState)>> {
+    pub(super) fn pools_where(&self, condition: &str, args: &[super::sql::Cell]) -> Result<Vec<(Pool, PoolState)>> {
         let workflow = self.workflow()?;
         let sql = format!("SELECT {} FROM pools JOIN pool_states ON pool = id WHERE {condition}", PoolRow::COLUMNS);
         let define = |row: PoolRow| {

@@ -2,11 +2,20 @@
 
 use super::lane::{CANCELED, DONE, ERROR, Lane};
 use super::sql::args;
-use super::{Pool, Result, Store, Tx};
+use super::{Db, Pool, Result, Store, Tx};
 use crate::clock::Millis;
+use crate::manifest::Span;
 
 /// Rows removed in one transaction.
 const SLICE: usize = 5000;
+
+impl Db<'_> {
+    pub fn shortest_retention(&self) -> Result<Option<Span>> {
+        let (workflow, unmanaged) = (self.workflow()?, self.pools_where("standing = 'UNMANAGED'", &[])?);
+        let pools = workflow.pools().chain(unmanaged.iter().map(|(pool, _)| &pool.definition));
+        Ok(pools.filter_map(|pool| pool.spec.retention).min())
+    }
+}
 
 impl Store {
     /// Asks `go_on` between slices.

@@ -13,6 +13,7 @@ mod output;
 mod recognition;
 mod report;
 mod resources;
+mod unmanaged;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
