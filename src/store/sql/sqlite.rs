@@ -179,7 +179,8 @@ impl Connection for Sqlite {
     }
 
     fn has_table(&self, name: &str) -> Result<bool> {
-        Ok(self.connection.table_exists(None, name)?)
+        // Asked by a query, since the connection's own copy of the schema may be older than another process's change.
+        Ok(self.connection.prepare("SELECT 1 FROM sqlite_schema WHERE name = ?1")?.exists([name])?)
     }
 
     fn announce(&self) -> Result<()> {
