@@ -15,7 +15,8 @@ pub(super) struct KeyHolder {
 }
 
 /// Stands for values that are no longer known. Whatever comes with such a key is a duplicate, never a change.
-pub(super) const ANY_DIGEST: i64 = 0;
+/// It is not 0, which is the digest of values that are all empty.
+pub(super) const ANY_DIGEST: i64 = i64::MIN;
 
 impl KeyHolder {
     pub fn differs_from(self, key: &UniqueKey) -> bool {
