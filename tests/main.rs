@@ -1,5 +1,6 @@
 //! The integration tests: one binary, with a file for each feature.
 
+mod api;
 mod apply;
 mod automations;
 mod expressions;

@@ -5,11 +5,11 @@ use std::io::{BufWriter, StdoutLock, Write};
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use comfy_table::{ContentArrangement, Table, presets};
-use indexmap::IndexSet;
 use serde::Serialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::clock::{Millis, Timestamp};
+use crate::format::FlatCsv;
 use crate::store::Action;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -36,7 +36,7 @@ pub struct Listing<'c, T> {
     format: Format,
     table: Table,
     cells: Cells<'c, T>,
-    csv_columns: Option<IndexSet<String>>,
+    csv: FlatCsv,
 }
 
 impl Output {
@@ -52,7 +52,7 @@ impl Output {
         let mut table = table();
         table.set_header(headings.iter().map(|heading| printable(heading.as_ref())));
         let out = BufWriter::with_capacity(1 << 16, std::io::stdout().lock());
-        Listing { out, format: self.format, table, cells: Box::new(cells), csv_columns: None }
+        Listing { out, format: self.format, table, cells: Box::new(cells), csv: FlatCsv::default() }
     }
 
     pub fn list<T: Serialize>(self, rows: &[T], headings: &[&str], cells: impl Fn(&T) -> Vec<String>) -> Result<()> {
@@ -83,28 +83,9 @@ impl<T: Serialize> Listing<'_, T> {
                     self.out.write_all(b"\n")?;
                 }
             }
-            Format::Csv => self.csv_page(rows)?,
+            Format::Csv => self.csv.write(rows, &mut self.out)?,
         }
         Ok(())
-    }
-
-    /// The first page sets the columns. Whatever later rows have beyond them goes into `more`, as JSON.
-    fn csv_page(&mut self, rows: &[T]) -> Result<()> {
-        let rows = rows.iter().map(flattened).collect::<serde_json::Result<Vec<_>>>()?;
-        let mut csv = csv::Writer::from_writer(Vec::new());
-        if self.csv_columns.is_none() && !rows.is_empty() {
-            let columns = self.csv_columns.insert(rows.iter().flat_map(Map::keys).cloned().collect());
-            csv.write_record(columns.iter().map(String::as_str).chain(["more"]))?;
-        }
-        for mut row in rows {
-            for column in self.csv_columns.iter().flatten() {
-                csv.write_field(&*crate::format::spreadsheet_safe(&plain(
-                    &row.shift_remove(column).unwrap_or_default(),
-                )))?;
-            }
-            csv.write_record([if row.is_empty() { String::new() } else { Value::Object(row).to_string() }])?;
-        }
-        Ok(self.out.write_all(&csv.into_inner()?)?)
     }
 
     pub fn finish(mut self) -> Result<()> {
@@ -113,20 +94,6 @@ impl<T: Serialize> Listing<'_, T> {
         }
         Ok(self.out.flush()?)
     }
-}
-
-/// A row's keys, with those of its objects as `values.amount`.
-fn flattened<T: Serialize>(row: &T) -> serde_json::Result<Map<String, Value>> {
-    let mut flat = Map::new();
-    for (key, value) in serde_json::from_value::<Map<_, _>>(serde_json::to_value(row)?)? {
-        match value {
-            Value::Object(inner) => {
-                flat.extend(inner.into_iter().map(|(name, value)| (format!("{key}.{name}"), value)));
-            }
-            other => drop(flat.insert(key, other)),
-        }
-    }
-    Ok(flat)
 }
 
 fn table() -> Table {

@@ -78,7 +78,9 @@ pub struct Worker {
 
 /// The workers that called since the store last signalled a change.
 #[derive(Default)]
-pub(super) struct Acquaintances(Mutex<(u64, HashMap<String, (Worker, Instant)>)>);
+pub(super) struct Acquaintances(Mutex<(u64, ByToken)>);
+
+type ByToken = HashMap<String, (Worker, Instant)>;
 
 impl Acquaintances {
     fn recall(&self, token: &str, generation: u64) -> Option<Worker> {

@@ -3,12 +3,16 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 
 use super::access::Acquaintances;
 use super::{Problem, Result};
 use crate::runner::Shutdown;
 use crate::store::{self, Actor, Db, Store, Tx};
+
+/// Each of these may hold a connection to the database, which has only so many.
+const READS_AT_ONCE: usize = 16;
+const LONG_JOBS_AT_ONCE: usize = 16;
 
 #[derive(Clone)]
 pub struct App(Arc<Shared>);
@@ -16,6 +20,8 @@ pub struct App(Arc<Shared>);
 pub struct Shared {
     pub store: Store,
     shutdown: Shutdown,
+    reads: Arc<Semaphore>,
+    long_jobs: Arc<Semaphore>,
     /// Set once the runner has ended, and the server with it.
     pub(super) stopped: watch::Sender<bool>,
     pub(super) acquaintances: Acquaintances,
@@ -32,7 +38,8 @@ impl Deref for App {
 impl App {
     pub fn new(store: Store, shutdown: Shutdown) -> Self {
         let (stopped, acquaintances) = (watch::Sender::new(false), Acquaintances::default());
-        Self(Arc::new(Shared { store, shutdown, stopped, acquaintances }))
+        let [reads, long_jobs] = [READS_AT_ONCE, LONG_JOBS_AT_ONCE].map(|seats| Arc::new(Semaphore::new(seats)));
+        Self(Arc::new(Shared { store, shutdown, reads, long_jobs, stopped, acquaintances }))
     }
 
     /// Whether whatever waits is to answer now. The store's changes are signalled when this becomes true.
@@ -44,7 +51,7 @@ impl App {
         &self,
         query: impl FnOnce(&Db) -> store::Result<T> + Send + 'static,
     ) -> Result<T> {
-        Ok(self.store.read_async(query).await?)
+        self.in_turn(&self.reads, |store| Ok(store.read(query)?)).await
     }
 
     /// Writes, unless the actor's token or task has ended since the request began.
@@ -61,7 +68,26 @@ impl App {
         &self,
         work: impl FnOnce(&Store) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let app = self.clone();
-        tokio::task::spawn_blocking(move || work(&app.store)).await.map_err(Problem::internal)?
+        self.in_turn(&self.long_jobs, work).await
+    }
+
+    async fn in_turn<T: Send + 'static>(
+        &self,
+        seats: &Arc<Semaphore>,
+        work: impl FnOnce(&Store) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (app, seat) = (self.clone(), seats.clone().acquire_owned().await);
+        let seated = move || {
+            let _seat = seat;
+            work(&app.store)
+        };
+        tokio::task::spawn_blocking(seated).await.map_err(Problem::internal)?
+    }
+
+    /// While the runner drains, its bots get no further item, so that they end before they must be ended. A task that
+    /// has had none still gets its first, which may have no other task.
+    pub async fn withholds_items_from(&self, actor: &Actor) -> Result<bool> {
+        let Some(holder) = actor.holder.filter(|_| self.is_closing()) else { return Ok(false) };
+        self.read(move |db| Ok(db.task(holder.task)?.items > 0)).await
     }
 }

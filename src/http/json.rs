@@ -88,11 +88,11 @@ impl Values {
             inspect(json, declared != Some(FieldType::Double))?;
             serde_json::from_str(json).map_err(|error| error.to_string())
         };
-        let entry = |(name, json): (&String, &Box<RawValue>)| match read(name, json.get()) {
+        let entries = self.0.iter().map(|(name, json)| match read(name, json.get()) {
             Ok(value) => Ok((name.clone(), value)),
             Err(why) => Err(store::Error::Invalid(format!("field `{}`: {why}", excerpt(name)))),
-        };
-        self.0.iter().map(entry).collect()
+        });
+        entries.collect()
     }
 }
 

@@ -5,6 +5,7 @@
 mod access;
 mod api;
 mod app;
+mod download;
 mod json;
 mod openapi;
 mod pace;
@@ -12,6 +13,7 @@ mod problem;
 mod request;
 mod server;
 mod table;
+mod upload;
 
 use axum::Router;
 use axum::http::{HeaderValue, StatusCode, header};
@@ -20,10 +22,12 @@ use axum::response::Response;
 pub use access::{Bot, Operator, Viewer, Worker};
 pub use api::work::{AddReceipt, Claimed, Placed, Settled};
 pub use app::App;
+pub use download::Csv;
 pub use json::Json;
 pub use problem::{Problem, Result};
 pub use request::{Body, Path, Query};
 pub use server::{Endpoint, Limits, Server};
+pub use upload::Upload;
 
 /// The native API comes from its table. Whatever else is served is merged in here.
 fn router(app: App) -> Router {

@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Response};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::store;
+use crate::{load, store};
 
 pub type Result<T, E = Problem> = std::result::Result<T, E>;
 
@@ -51,6 +51,23 @@ impl From<store::Error> for Problem {
             store::Error::Broken(_) => return Self::internal(error),
         };
         Self::new(status, error)
+    }
+}
+
+impl From<load::Error> for Problem {
+    fn from(error: load::Error) -> Self {
+        match error {
+            load::Error::Store(error) => error.into(),
+            load::Error::Disk(_) => Self::new(StatusCode::CONFLICT, error),
+            load::Error::Stopped => Self::new(StatusCode::SERVICE_UNAVAILABLE, error),
+        }
+    }
+}
+
+/// A client that has hung up is no fault of the server's.
+impl From<std::io::Error> for Problem {
+    fn from(error: std::io::Error) -> Self {
+        if error.kind() == std::io::ErrorKind::BrokenPipe { Self::invalid(error) } else { Self::internal(error) }
     }
 }
 

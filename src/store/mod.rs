@@ -65,6 +65,7 @@ pub use exchange::{Claim, Exchange, Exchanged};
 pub use filter::ItemFilter;
 pub use item::{Item, ItemDetail, Source};
 pub use lease::RunnerLock;
+pub use loads::LoadTotals;
 pub use loads::{
     Conclusion, Driver, ErrorGroup, Job, Load, LoadDetail, LoadFilter, LoadKind, LoadState, NewLoad, Reject, RowState,
     Slice, SourceRow, Staged, Step, Ticket,

@@ -1,5 +1,6 @@
 //! Writes records as XML, JSON lines or CSV, streaming.
 
+mod flat;
 mod json;
 mod label;
 mod rejects;
@@ -13,6 +14,7 @@ use super::job::FileHeader;
 use super::record::{Kind, Record, Slot};
 use crate::manifest::OutputFormat;
 
+pub use flat::FlatCsv;
 pub(super) use json::write as json;
 pub(super) use label::Labels;
 pub use rejects::RejectsWriter;

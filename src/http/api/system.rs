@@ -6,8 +6,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::http::{App, Json, Problem, Result, Viewer, openapi};
-use crate::store::Status;
+use super::page::{Page, Paging};
+use crate::http::{App, Json, Problem, Query, Result, Viewer, openapi};
+use crate::store::{Revision, Status};
 
 #[derive(Serialize, JsonSchema)]
 pub struct Health {
@@ -16,6 +17,16 @@ pub struct Health {
 
 pub async fn status(State(app): State<App>, _: Viewer) -> Result<Json<Status>> {
     app.read(|db| db.status()).await.map(Json)
+}
+
+pub async fn revisions(
+    State(app): State<App>,
+    _: Viewer,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<Revision>>> {
+    let all = app.read(|db| db.revisions()).await?.into_iter();
+    let past = |after: Option<i64>, size| Ok(all.filter(|revision| Some(revision.id) > after).take(size).collect());
+    Ok(Json(paging.page(|revision: &Revision| revision.id, past)?))
 }
 
 pub async fn document(State(app): State<App>, _: Viewer) -> Result<Json<Value>> {

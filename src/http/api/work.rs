@@ -113,6 +113,7 @@ pub async fn claim(
     if max > MOST_CLAIMED {
         return Err(Problem::invalid(format!("`max` is over the limit of {MOST_CLAIMED}")));
     }
+    let max = if app.withholds_items_from(&worker.actor).await? { 0 } else { max };
     let claim = || Some(Claim { pool: pool.clone(), max, unless_stalled: false });
     let deadline = Instant::now() + wish.wait.map_or(Duration::ZERO, Span::duration).min(LONGEST_WAIT);
     let changes = app.store.changes();

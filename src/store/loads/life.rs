@@ -182,6 +182,7 @@ impl Tx<'_> {
             args![load.id, state, step, fault.map(Value::to_string), message, self.now, stops],
         )?;
         let load = self.load(load.id)?;
+        self.count_ended(&load)?;
         match conclusion {
             Conclusion::Loaded => self.note_open_items(Some(load.id), 0),
             Conclusion::Failed(_) => {

@@ -8,6 +8,7 @@ mod life;
 mod retention;
 mod rows;
 mod slices;
+mod totals;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -19,6 +20,7 @@ pub use items::{ErrorGroup, LoadDetail};
 pub use life::{Conclusion, Driver, NewLoad};
 pub use rows::{RowState, SourceRow};
 pub use slices::{Job, Reject, Slice, Staged};
+pub use totals::LoadTotals;
 
 use super::sql::{args, record, stored_as_json, stored_as_text};
 use super::{Db, Error, Result};

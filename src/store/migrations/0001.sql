@@ -258,6 +258,21 @@ CREATE TABLE load_rejects (
     PRIMARY KEY (load, number)
 );
 
+-- What each source's loads have come to, by how they ended.
+CREATE TABLE load_totals (
+    kind TEXT NOT NULL,
+    source TEXT NOT NULL,
+    state TEXT NOT NULL,
+    loads BIGINT NOT NULL,
+    added BIGINT NOT NULL,
+    duplicates BIGINT NOT NULL,
+    filtered BIGINT NOT NULL,
+    rejected BIGINT NOT NULL,
+    took_ms BIGINT NOT NULL,
+    last_ended_at BIGINT NOT NULL,
+    PRIMARY KEY (kind, source, state)
+) /* clustered */;
+
 -- Records that a DONE item sent to a folder, until a runner has written their files.
 CREATE TABLE outbox (
     id BIGINT PRIMARY KEY,
