@@ -2,10 +2,20 @@
 
 use super::fault::{Code, Flaw};
 use super::layout::{Column, Layout, Place};
-use super::rows::{Batch, Cell, Container, Measure, Row, Span, Splitter};
+use super::rows::{Batch, Cell, Container, Measure, Origin, Row, Span, Splitter};
 
 /// Stands among the indices for a position that is inside a character.
 const INSIDE: u32 = u32::MAX;
+
+/// What a row has for a column, if not written text.
+#[derive(Clone, Copy)]
+pub(super) enum Other {
+    /// A cell that has a type of its own, in a workbook or in JSON.
+    Native(Cell),
+    Absent,
+    CutByLineEnd,
+    CutInCharacter,
+}
 
 pub(super) struct Cells<'a> {
     text: &'a str,
@@ -76,22 +86,29 @@ impl<'a> Cells<'a> {
         Code::WrongFieldCount.because(format!("the row has {count} {values}, but {expected} {size}{advice}"))
     }
 
-    /// The column's cell, if the row has one. `position` is the column's own, and the first place to look for a key.
+    /// The column's text. `position` is the column's own, and the first place to look for a key.
     #[inline]
-    pub fn find(&self, column: &Column, position: usize) -> Result<Option<Cell>, Flaw> {
-        Ok(match column.place {
-            Place::Cell(index) => Some(self.cells.get(index).copied().unwrap_or(Cell::written(Span::default()))),
-            Place::Positions(start, end) => Some(Cell::written(self.between(column, start, end)?)),
-            Place::Untitled(index) => self.cells.get(index).copied().filter(|cell| !cell.span.is_empty()),
-            Place::Key(_) => self.member(column, position).map(|member| self.cells[member * 2 + 1]),
+    pub fn written(&self, column: &Column, position: usize) -> Result<Span, Other> {
+        let cell = match column.place {
+            Place::Positions(start, end) => return self.between(column, start, end),
+            Place::Cell(index) if index >= self.cells.len() => return Ok(Span::default()),
+            Place::Cell(index) => self.cells.get(index),
+            Place::Untitled(index) => self.cells.get(index).filter(|cell| !cell.span.is_empty()),
+            Place::Key(_) => self.member(column, position).map(|member| &self.cells[member * 2 + 1]),
             Place::Missing => None,
-        })
+        };
+        match cell {
+            Some(Cell { span, origin: Origin::Written }) => Ok(*span),
+            other => Err(other.map_or(Other::Absent, |cell| Other::Native(*cell))),
+        }
     }
 
     /// The column's text, to compare with a `match`.
-    #[inline]
     pub fn mark(&self, column: &Column, position: usize) -> Option<&'a str> {
-        Some(self.find(column, position).ok()??.span.trimmed(self.text).of(self.text))
+        match self.written(column, position) {
+            Ok(span) | Err(Other::Native(Cell { span, .. })) => Some(span.trimmed(self.text).of(self.text)),
+            Err(_) => None,
+        }
     }
 
     pub fn first_text(&self) -> &'a str {
@@ -112,6 +129,7 @@ impl<'a> Cells<'a> {
         self.cells.iter().step_by(2).map(move |cell| cell.span.of(text))
     }
 
+    #[inline(never)]
     fn member(&self, column: &Column, guess: usize) -> Option<usize> {
         let Place::Key(wanted) = &column.place else { return None };
         if self.keys().nth(guess) == Some(wanted) {
@@ -130,34 +148,47 @@ impl<'a> Cells<'a> {
 
     /// The text between two positions, without its padding.
     #[inline]
-    fn between(&self, column: &Column, start: usize, end: usize) -> Result<Span, Flaw> {
+    fn between(&self, column: &Column, start: usize, end: usize) -> Result<Span, Other> {
         let (offset, length) = (self.cells[0].span.start as usize, self.length());
         if end > length && start < length && column.typed().is_some() {
-            return Err(column.flaw(Code::CutField, &format!("the line ends inside this field, at position {length}")));
+            return Err(Other::CutByLineEnd);
         }
         let (start, end) = (start.min(length), end.min(length));
         if self.indices.is_empty() {
-            return Ok(Span::new(offset + start, offset + end).trimmed(self.text));
+            return Ok(Span::new(offset + start, offset + end).unpadded(self.text));
         }
         if self.indices[start] == INSIDE || self.indices[end] == INSIDE {
-            return Err(column.flaw(Code::CutField, "the field starts or ends inside a character; see `unit`"));
+            return Err(Other::CutInCharacter);
         }
-        let (start, end) = (offset + self.indices[start] as usize, offset + self.indices[end] as usize);
-        // Double-byte text is padded with wide blanks.
-        let front = self.text[start..end].trim_end();
-        Ok(Span::new(start + front.len() - front.trim_start().len(), start + front.len()))
+        let span = Span::new(offset + self.indices[start] as usize, offset + self.indices[end] as usize);
+        Ok(without_any_blanks(span, self.text))
     }
 }
 
+/// Double-byte text is padded with wide blanks.
+#[inline(never)]
+fn without_any_blanks(span: Span, text: &str) -> Span {
+    let span = span.unpadded(text);
+    let front = span.of(text).trim_end();
+    let end = span.range().start + front.len();
+    Span::new(end - front.trim_start().len(), end)
+}
+
+#[inline(never)]
 fn index_positions(line: &str, measure: Measure, reach: usize, indices: &mut Vec<u32>) {
-    for (index, character) in line.char_indices() {
-        indices.push(index as u32);
-        if indices.len() > reach + 1 {
-            return;
-        }
-        if measure != Measure::Characters {
+    let mut index = 0;
+    while index < line.len() && indices.len() <= reach + 1 {
+        let rest = &line.as_bytes()[index..];
+        // A run of ASCII is one position a byte, except in UTF-16.
+        let run = encoding_rs::Encoding::ascii_valid_up_to(&rest[..rest.len().min(reach + 2)]);
+        if run > 0 && measure.width(' ') == 1 {
+            indices.extend(index as u32..(index + run) as u32);
+            index += run;
+        } else if let Some(character) = line[index..].chars().next() {
+            indices.push(index as u32);
             indices.extend(std::iter::repeat_n(INSIDE, measure.width(character) - 1));
+            index += character.len_utf8();
         }
     }
-    indices.push(line.len() as u32);
+    indices.push(index as u32);
 }

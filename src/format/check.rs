@@ -11,6 +11,7 @@ use super::reader::Reader;
 use super::record::Record;
 use super::rows::{Batch, Progress, Row, Source};
 use super::survey::Survey;
+use super::total_row;
 use super::typing::Typist;
 use crate::xpath::{RecordShape, Shape};
 
@@ -47,6 +48,8 @@ struct Tally {
     rejected: u64,
     first_reject: Option<FileFault>,
     fault: Option<FileFault>,
+    /// The line of the last good record, if it is labelled as a total.
+    labelled_total: Option<u64>,
 }
 
 /// Why a pass ended early.
@@ -93,9 +96,16 @@ impl Reader {
     ) -> Result<Checked<'_>, ReadError> {
         let mut layout = Layout::new(self, &Head::find(self, &source, &header.file_name)?, settles)?;
         for attempt in 1..=3 {
-            let (tally, survey) = self.pass(&source, &layout, header, attempt == 1, progress)?;
+            let (mut tally, survey) = self.pass(&source, &layout, header, attempt == 1, progress)?;
             if layout.adopt(&survey) {
                 continue;
+            }
+            if let Some(line) = tally.labelled_total.filter(|_| layout.header_line > 0 && self.types.len() == 1)
+                && total_row::adds_up(self, &layout, &source, line, progress)?
+            {
+                layout.total_line = line;
+                tally.good -= 1;
+                tally.reject(&total_row::flaw(), line, self.is_strict());
             }
             if let Some(fault) = layout.unsettled(&survey).or(tally.fault.clone()) {
                 return Err(fault.into());
@@ -122,10 +132,12 @@ impl Reader {
         let may_respell = layout.rows.iter().flat_map(|row| &row.columns).any(|column| column.is_open);
         let mut tally = Tally::default();
         let outcome = source.each_batch(&layout.container, progress, |batch| {
+            let mut last_good = None;
             for row in &batch.rows {
                 match typist.record(batch, row) {
                     Ok(None) => {}
                     Ok(Some(record)) => {
+                        last_good = Some(row);
                         tally.good += u64::from(record.kind_index() == Some(self.job_type));
                         if let Some(auditor) = auditor.as_mut().filter(|_| tally.fault.is_none()) {
                             tally.fault = auditor.add(record).err();
@@ -134,6 +146,9 @@ impl Reader {
                     Err(flaw) if flaw.code().fails_file() => return Err(ReadError::from(flaw.at(row.line)).into()),
                     Err(flaw) => tally.reject(&flaw, row.line, is_strict),
                 }
+            }
+            if let Some(row) = last_good {
+                tally.labelled_total = total_row::is_labelled(batch, row).then_some(row.line);
             }
             // A fault may be the wrong spelling's doing, which only the rest of the file can tell.
             if let Some(fault) = tally.fault.take_if(|_| !may_respell) {

@@ -30,6 +30,7 @@ pub enum Code {
     CutField,
     MissingValue,
     BadValue,
+    TotalRow,
 }
 
 impl Code {
@@ -55,6 +56,7 @@ impl Code {
             Self::UnknownRecordType => "the record is of no declared type",
             Self::CutField => "a field is cut short",
             Self::MissingValue => "a required value is missing",
+            Self::TotalRow => "the row is a total of the others",
             Self::BadValue => "a value is not of its field's type",
         }
     }

@@ -30,6 +30,8 @@ pub(super) struct HeadRow {
     pub last_line: u64,
     /// Without the blanks around them.
     pub cells: Vec<String>,
+    /// A blank follows each delimiter.
+    pub is_spaced: bool,
     raw: String,
     /// How much decoded text the file has up to the row's end.
     pub end: usize,
@@ -81,13 +83,23 @@ impl Head {
         let scanned = source.peek(&container, &mut |batch| {
             batch.rows.iter().enumerate().all(|(index, row)| {
                 end += row.raw.len();
-                let cells = batch.cells_of(row).iter().map(|cell| cell.span.of(&batch.text).trim());
+                let written = batch.cells_of(row).iter().map(|cell| cell.span.of(&batch.text));
+                let is_spaced = written.len() > 1 && written.clone().skip(1).all(|cell| cell.starts_with(' '));
+                let cells = written.map(str::trim);
                 if row.flaw.is_some() || cells.clone().any(|cell| !cell.is_empty()) {
                     let (cells, raw) = (cells.map(str::to_owned).collect(), batch.raw_text(row).into_owned());
                     kept += raw.len();
                     let last_line =
                         batch.rows.get(index + 1).map_or(batch.next_line, |next| next.line).saturating_sub(1);
-                    rows.push(HeadRow { line: row.line, last_line, cells, raw, end, flaw: row.flaw.clone() });
+                    rows.push(HeadRow {
+                        line: row.line,
+                        last_line,
+                        cells,
+                        is_spaced,
+                        raw,
+                        end,
+                        flaw: row.flaw.clone(),
+                    });
                 }
                 rows.len() < MAX_ROWS && kept < MAX_BYTES
             })

@@ -20,11 +20,15 @@ pub(super) struct Layout {
     /// Rows up to this line are no records.
     pub header_line: u64,
     pub header_text: String,
+    /// The line of a last row that adds up the others, or 0.
+    pub total_line: u64,
     /// One for each of the reader's types.
     pub rows: Vec<RowLayout>,
     pub kinds: Arc<[Kind]>,
     /// A row of delimiters alone is a record.
     pub keeps_empty_rows: bool,
+    /// Text loses the blanks around it.
+    pub trims: bool,
 }
 
 pub(super) struct RowLayout {
@@ -68,13 +72,16 @@ impl Layout {
             }
             Ok(row)
         });
+        let has_fields = !reader.types[0].fields.is_empty();
         let mut layout = Self {
             container: head.container.clone(),
             header_line: head.last_row().map_or(0, |row| row.line),
             header_text: head.text(),
+            total_line: 0,
             rows: rows.collect::<Result<_, FileFault>>()?,
             kinds: Arc::default(),
-            keeps_empty_rows: reader.types[0].fields.is_empty(),
+            keeps_empty_rows: !has_fields,
+            trims: reader.format.trim || (has_fields && head.header.as_ref().is_some_and(|header| header.is_spaced)),
         };
         layout.name_kinds(reader);
         Ok(layout)

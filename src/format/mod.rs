@@ -6,6 +6,7 @@
 
 mod cells;
 mod check;
+mod column;
 mod declared;
 mod delta;
 mod encoding;
@@ -21,6 +22,7 @@ mod record;
 mod rows;
 mod spelling;
 mod survey;
+mod total_row;
 mod typing;
 mod write;
 

@@ -47,6 +47,14 @@ pub(super) enum Slot {
 }
 
 impl Slot {
+    /// Becomes null, and lends that value to be filled in.
+    #[inline]
+    pub fn make_other(&mut self) -> &mut Value<'static> {
+        *self = Self::Other(Value::Null);
+        let Self::Other(value) = self else { unreachable!("it has just been set") };
+        value
+    }
+
     #[inline]
     pub fn value(self, text: &str) -> Value<'_> {
         match self {

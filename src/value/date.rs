@@ -54,7 +54,7 @@ impl From<DateTime> for Moment {
 /// A time of midnight is accepted, as databases and spreadsheets add one.
 #[inline]
 pub fn date(text: &str) -> Option<Date> {
-    day(text.as_bytes()).or_else(|| moment(text)?.as_date())
+    if text.len() == 10 { day(text.as_bytes()) } else { moment(text)?.as_date() }
 }
 
 /// A day alone stands for its midnight.

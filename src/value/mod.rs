@@ -80,17 +80,31 @@ impl FieldType {
     }
 
     /// Reads any type but TEXT, from text that has no blanks around it.
-    #[inline]
     pub fn read_bare(self, text: &str) -> Option<Value<'static>> {
-        match self {
+        let mut value = Value::Null;
+        self.read_into(text, &mut value).then_some(value)
+    }
+
+    /// `read_bare` for hot loops: moving a value that has just been made costs more than reading it did.
+    #[inline]
+    pub fn read_into(self, text: &str, value: &mut Value<'static>) -> bool {
+        let read = match self {
             Self::Text => None,
-            Self::Integer => number::integer(text).map(Value::Integer),
-            Self::Double => number::double(text).map(Value::Double),
-            Self::Decimal => number::decimal(text).map(Value::Decimal),
-            Self::Boolean => boolean(text).map(Value::Boolean),
-            Self::Date => date::date(text).map(Value::Date),
-            Self::DateTime => date::moment(text).map(Value::DateTime),
-        }
+            Self::Integer => number::integer(text).map(|number| *value = Value::Integer(number)),
+            Self::Double => number::double(text).map(|number| *value = Value::Double(number)),
+            Self::Decimal => match number::short_decimal(text) {
+                Some(number) => {
+                    *value = Value::Decimal(number);
+                    Some(())
+                }
+                // An exponent that calls for added zeros is how a spreadsheet writes a number whose end it has lost.
+                None => number::long_decimal(text, false).map(|number| *value = Value::Decimal(number)),
+            },
+            Self::Boolean => boolean(text).map(|truth| *value = Value::Boolean(truth)),
+            Self::Date => date::date(text).map(|date| *value = Value::Date(date)),
+            Self::DateTime => date::moment(text).map(|moment| *value = Value::DateTime(moment)),
+        };
+        read.is_some()
     }
 
     pub fn refuse(self, found: &str) -> ValueError {
@@ -225,7 +239,8 @@ pub fn excerpt(text: &str) -> String {
     shown
 }
 
+#[inline]
 fn boolean(text: &str) -> Option<bool> {
-    let is_one_of = |words: [&str; 3]| words.iter().any(|word| text.eq_ignore_ascii_case(word));
-    if is_one_of(["true", "yes", "1"]) { Some(true) } else { is_one_of(["false", "no", "0"]).then_some(false) }
+    let is = |word: &str| text.eq_ignore_ascii_case(word);
+    if is("true") || is("yes") || is("1") { Some(true) } else { (is("false") || is("no") || is("0")).then_some(false) }
 }

@@ -4,35 +4,6 @@ use std::io::Write;
 
 use rust_decimal::Decimal;
 
-/// A number of up to 18 digits, which is nearly every number, and is read without wide arithmetic.
-struct Short {
-    negative: bool,
-    digits: u64,
-    scale: u32,
-}
-
-impl Short {
-    #[inline]
-    fn read(text: &str) -> Option<Self> {
-        let (negative, bytes) = match text.as_bytes() {
-            [b'-', rest @ ..] => (true, rest),
-            [b'+', rest @ ..] | rest => (false, rest),
-        };
-        if bytes.is_empty() || bytes.len() > 18 || bytes == b"." {
-            return None;
-        }
-        let (mut digits, mut scale) = (0, None);
-        for (index, &byte) in bytes.iter().enumerate() {
-            match byte {
-                b'0'..=b'9' => digits = digits * 10 + u64::from(byte - b'0'),
-                b'.' if scale.is_none() => scale = Some(bytes.len() - index - 1),
-                _ => return None,
-            }
-        }
-        Some(Self { negative, digits, scale: scale.unwrap_or(0) as u32 })
-    }
-}
-
 /// A fraction of zeros is accepted, as spreadsheets add one.
 #[inline]
 pub fn integer(text: &str) -> Option<i64> {
@@ -52,15 +23,25 @@ pub fn double(text: &str) -> Option<f64> {
     Some(number)
 }
 
+/// Reads up to 18 digits, which is nearly every number, without wide arithmetic.
 #[inline]
-pub fn decimal(text: &str) -> Option<Decimal> {
-    match Short::read(text) {
-        Some(Short { negative, digits, scale }) => {
-            Some(Decimal::from_parts(digits as u32, (digits >> 32) as u32, 0, negative, scale))
-        }
-        // An exponent that calls for added zeros is how a spreadsheet writes a number whose last digits it has lost.
-        None => long_decimal(text, false),
+pub fn short_decimal(text: &str) -> Option<Decimal> {
+    let (negative, bytes) = match text.as_bytes() {
+        [b'-', rest @ ..] => (true, rest),
+        [b'+', rest @ ..] | rest => (false, rest),
+    };
+    if bytes.is_empty() || bytes.len() > 18 || bytes == b"." {
+        return None;
     }
+    let (mut digits, mut scale) = (0, None);
+    for (index, &byte) in bytes.iter().enumerate() {
+        match byte {
+            b'0'..=b'9' => digits = digits * 10 + u64::from(byte - b'0'),
+            b'.' if scale.is_none() => scale = Some(bytes.len() - index - 1),
+            _ => return None,
+        }
+    }
+    Some(Decimal::from_parts(digits as u32, (digits >> 32) as u32, 0, negative, scale.unwrap_or(0) as u32))
 }
 
 /// Reads any length, and an exponent.

@@ -67,10 +67,18 @@ fn files_as_people_save_them_give_the_same_records() {
         "Stock, as of today\n\n,\nid|Item Count\n|\n7|2\n\n\n",
         "sep=:\nid:Item Count\n7:2\n",
         "id,Item Count,,\n7,2,,,\n\x1a",
+        "Item Count, id\n2, 7\n",
         ",id,Item Count\n,7,2\n",
     ] {
         parse(FIELDS, file).ok().gives(json!([{"id": "7", "n": 2}]));
     }
+}
+
+#[test]
+fn a_total_under_the_table_is_no_record() {
+    parse(FIELDS, "id,Item Count\na,2\nb,3\nTotal:,5\n\n").exits(3).says("line 4").says("TOTAL_ROW").says("2 read");
+    parse(FIELDS, "id,Item Count\nShell,2\nEsso,3\nTotal,4\n").ok();
+    parse(FIELDS, "id,Item Count\nShell,2\nEsso,3\nAral,5\n").ok();
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Line ends, and the splitting of text in which a line is a row.
 
+use wide::u8x16;
+
 use super::marks::Marks;
 use super::{Batch, Cell, Row, Span};
 use crate::format::encoding::Encoding;
@@ -99,6 +101,7 @@ pub enum Measure {
 }
 
 impl Measure {
+    #[inline]
     pub fn width(self, character: char) -> usize {
         match self {
             Self::Characters => 1,
@@ -109,7 +112,15 @@ impl Measure {
     /// Whether a position in `text` is also its index.
     #[inline]
     pub fn counts_indices(self, text: &[u8]) -> bool {
-        text.is_ascii() && self.width(' ') == 1
+        // The last bytes are read again as a whole chunk, where `is_ascii` would take them one by one.
+        let is_ascii = text.last_chunk::<16>().map_or_else(
+            || text.is_ascii(),
+            |last| {
+                let chunks = text.as_chunks().0.iter().map(|chunk| u8x16::from_array(*chunk));
+                chunks.fold(u8x16::from_array(*last), |all, chunk| all | chunk).to_bitmask() == 0
+            },
+        );
+        is_ascii && self.width(' ') == 1
     }
 
     /// The index at which a first record of `length` ends, if more text follows it.

@@ -4,6 +4,15 @@ use wide::u8x16;
 
 const STRIDE: usize = 64;
 
+/// A bit for each of up to 64 bytes, set where `test` sets the byte's lane.
+#[inline]
+pub fn places_of<const LENGTH: usize>(bytes: &[u8; LENGTH], test: impl Fn(u8x16) -> u8x16) -> u64 {
+    let chunks = bytes.as_chunks::<16>().0.iter().enumerate();
+    chunks.fold(0, |found, (index, lanes)| {
+        found | u64::from(test(u8x16::from_array(*lanes)).to_bitmask()) << (index * 16)
+    })
+}
+
 /// The places of up to `N` different bytes, in order.
 pub struct Marks<'a, const N: usize> {
     bytes: &'a [u8],
@@ -20,11 +29,7 @@ impl<'a, const N: usize> Marks<'a, N> {
 
     #[inline]
     fn search(&self, stride: &[u8; STRIDE]) -> u64 {
-        stride.as_chunks::<16>().0.iter().enumerate().fold(0, |found, (index, lanes)| {
-            let lanes = u8x16::from_array(*lanes);
-            let hits = self.wanted.iter().fold(u8x16::splat(0), |hits, wanted| hits | lanes.simd_eq(*wanted));
-            found | u64::from(hits.to_bitmask()) << (index * 16)
-        })
+        places_of(stride, |lanes| self.wanted.iter().fold(u8x16::splat(0), |hits, byte| hits | lanes.simd_eq(*byte)))
     }
 
     #[cold]

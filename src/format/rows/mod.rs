@@ -13,10 +13,13 @@ mod workbook;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
+use wide::u8x16;
+
 use super::fault::{Code, Flaw, ReadError};
 
 pub use delimited::Delimited;
 pub use lines::{LineEnds, Measure};
+pub use marks::places_of;
 pub use source::{Container, Source};
 pub use text::{Splitter, Text};
 
@@ -92,6 +95,18 @@ impl Span {
     #[inline]
     pub fn of(self, text: &str) -> &str {
         &text[self.range()]
+    }
+
+    /// The same as `trimmed`, and quicker where there are blanks: it has no branch that depends on how many.
+    #[inline]
+    pub fn unpadded(self, text: &str) -> Self {
+        let start = self.start as usize;
+        let Some(window) = text.as_bytes()[start..].first_chunk::<32>().filter(|_| self.len() <= 32) else {
+            return self.trimmed(text);
+        };
+        let filled = !marks::places_of(window, |lanes| lanes.simd_eq(u8x16::splat(b' '))) & ((1 << self.len()) - 1);
+        let end = (u64::BITS - filled.leading_zeros()) as usize;
+        Self::new(start + end.min(filled.trailing_zeros() as usize), start + end).trimmed(text)
     }
 
     /// Without the ASCII blanks around it.

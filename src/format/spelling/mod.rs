@@ -35,16 +35,28 @@ impl Spelling {
     }
 
     /// Reads any type but TEXT, from text that has no blanks around it.
-    #[inline]
     pub fn read(&self, field_type: FieldType, text: &str) -> Option<Value<'static>> {
-        let plain = || field_type.read_bare(text);
-        match self {
-            Self::Plain => plain(),
-            Self::Point => plain().or_else(|| number::read(field_type, text, '.')),
+        let mut value = Value::Null;
+        self.read_into(field_type, text, &mut value).then_some(value)
+    }
+
+    #[inline]
+    pub(super) fn read_into(&self, field_type: FieldType, text: &str, value: &mut Value<'static>) -> bool {
+        let includes_plain = !matches!(self, Self::Comma | Self::Pattern(_));
+        (includes_plain && field_type.read_into(text, value)) || self.read_own(field_type, text, value)
+    }
+
+    /// Reads what the plain spelling does not.
+    #[inline(never)]
+    fn read_own(&self, field_type: FieldType, text: &str, value: &mut Value<'static>) -> bool {
+        let read = match self {
+            Self::Plain => None,
+            Self::Point => number::read(field_type, text, '.'),
             Self::Comma => number::read(field_type, text, ','),
-            Self::DayFirst | Self::MonthFirst => plain().or_else(|| date::read(field_type, text, self)),
+            Self::DayFirst | Self::MonthFirst => date::read(field_type, text, self),
             Self::Pattern(pattern) => date::read_pattern(field_type, text, pattern),
-        }
+        };
+        read.map(|read| *value = read).is_some()
     }
 
     /// Whether the pattern gives a whole date.
@@ -82,6 +94,7 @@ impl Evidence {
         }
     }
 
+    #[inline(never)]
     fn weigh(&mut self, field_type: FieldType, text: &str, line: u64) {
         let Some([first, second]) = Spelling::rivals(field_type) else { return };
         match (first.read(field_type, text), second.read(field_type, text)) {

@@ -6,6 +6,7 @@
 use wide::u8x16;
 
 use super::xml;
+use crate::format::rows::places_of;
 use crate::value::write_json_string;
 
 const CHUNK: usize = 32;
@@ -65,11 +66,9 @@ pub(super) fn write_if_plain<const N: usize>(
     let start = out.len();
     let mut left = length;
     for chunk in source.as_chunks::<CHUNK>().0 {
-        let hits = chunk.as_chunks::<16>().0.iter().enumerate().fold(0, |hits, (index, lanes)| {
-            let lanes = u8x16::from_array(*lanes);
+        let hits = places_of(chunk, |lanes| {
             let controls = lanes.min(u8x16::splat(0x1F)).simd_eq(lanes);
-            let found = special.iter().fold(controls, |found, byte| found | lanes.simd_eq(u8x16::splat(*byte)));
-            hits | found.to_bitmask() << (index * 16)
+            special.iter().fold(controls, |found, byte| found | lanes.simd_eq(u8x16::splat(*byte)))
         });
         if (hits.trailing_zeros() as usize) < left.min(CHUNK) {
             break;
