@@ -9,7 +9,7 @@ use anyhow::{Context, anyhow, bail};
 use clap::{Args, ValueEnum};
 
 use super::{Exit, say};
-use crate::format::{Entry, FileHeader, Progress, ReadError, Reader, Settings, Writer};
+use crate::format::{FileHeader, Progress, ReadError, Reader, Settings, Writer};
 use crate::manifest::OutputFormat;
 use crate::workflow::Workflow;
 
@@ -71,16 +71,9 @@ impl Parse {
         // Standard output's own buffer would search every block for line ends.
         let mut writer = Writer::new(format, File::from(io::stdout().as_fd().try_clone_to_owned()?), &header, true)?;
         let mut rejects = LineWriter::new(io::stderr());
-        writer.announce(&checked)?;
-        checked.read(&progress, |entry| {
-            match entry {
-                Entry::Record(record, _) => writer.write(record)?,
-                Entry::Rejected(reject) => {
-                    // The records are still wanted when nobody reads this.
-                    let _ = writeln!(rejects, "rejected: {name}: {reject} [RecordParserException {}]", reject.code);
-                }
-            }
-            anyhow::Ok(())
+        checked.write::<_, anyhow::Error>(&mut writer, &progress, |reject| {
+            // The records are still wanted when nobody reads this.
+            let _ = writeln!(rejects, "rejected: {name}: {reject} [RecordParserException {}]", reject.code);
         })?;
         writer.finish()?;
         if checked.rejected() == 0 {

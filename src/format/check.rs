@@ -1,15 +1,14 @@
-//! The two passes over a file: one that proves it sound, and one that gives its records.
+//! The first pass over a file, which proves it sound and releases nothing.
 
 use std::fs::File;
 
-use super::fault::{Code, FileFault, Flaw, ReadError, Reject};
+use super::fault::{Code, FileFault, Flaw, ReadError};
 use super::head::Head;
-use super::job::{FileHeader, JobPlace, JobSize};
+use super::job::{FileHeader, JobSize};
 use super::layout::Layout;
-use super::nest::{Assembler, Auditor};
+use super::nest::Auditor;
 use super::reader::Reader;
-use super::record::Record;
-use super::rows::{Batch, Progress, Row, Source};
+use super::rows::{Batch, Progress, Source};
 use super::survey::Survey;
 use super::total_row;
 use super::typing::Typist;
@@ -21,25 +20,6 @@ pub struct Checked<'a> {
     pub(super) source: Source,
     pub(super) layout: Layout,
     tally: Tally,
-}
-
-/// What the second pass gives, in the order of the file.
-#[derive(Clone, Copy, Debug)]
-pub enum Entry<'a> {
-    Record(Record<'a>, JobPlace),
-    /// Only when each job is one record.
-    Rejected(Reject<'a>),
-}
-
-/// A record's text, which is only made when it is asked for.
-#[derive(Clone, Copy, Default)]
-pub struct RawText<'a>(Option<(&'a Batch, &'a Row)>);
-
-impl<'a> RawText<'a> {
-    /// As in `Reject::text`. A record of a nested format has none.
-    pub fn get(self) -> Option<std::borrow::Cow<'a, str>> {
-        self.0.map(|(batch, row)| batch.raw_text(row))
-    }
 }
 
 #[derive(Default)]
@@ -128,28 +108,14 @@ impl Reader {
         let header = header.values(true);
         let mut typist = Typist::for_check(self, layout);
         let mut auditor = self.has_structure().then(|| Auditor::new(&self.types, self.job_type, &header));
-        let is_strict = self.is_strict();
         let may_respell = layout.rows.iter().flat_map(|row| &row.columns).any(|column| column.is_open);
+        // Structure, and the order of JSON keys, can only be followed by one thread.
+        let mut second = (auditor.is_none() && !layout.is_json()).then(|| Typist::for_check(self, layout));
+        let prepare = |batch: &Batch| Some(self.tally(batch, second.as_mut()?, None));
         let mut tally = Tally::default();
-        let outcome = source.each_batch(&layout.container, progress, |batch| {
-            let mut last_good = None;
-            for row in &batch.rows {
-                match typist.record(batch, row) {
-                    Ok(None) => {}
-                    Ok(Some(record)) => {
-                        last_good = Some(row);
-                        tally.good += u64::from(record.kind_index() == Some(self.job_type));
-                        if let Some(auditor) = auditor.as_mut().filter(|_| tally.fault.is_none()) {
-                            tally.fault = auditor.add(record).err();
-                        }
-                    }
-                    Err(flaw) if flaw.code().fails_file() => return Err(ReadError::from(flaw.at(row.line)).into()),
-                    Err(flaw) => tally.reject(&flaw, row.line, is_strict),
-                }
-            }
-            if let Some(row) = last_good {
-                tally.labelled_total = total_row::is_labelled(batch, row).then_some(row.line);
-            }
+        let outcome = source.share_batches(&layout.container, progress, prepare, |batch, prepared| {
+            let auditor = auditor.as_mut().filter(|_| tally.fault.is_none());
+            tally.add(prepared.unwrap_or_else(|| self.tally(batch, &mut typist, auditor)).map_err(ReadError::from)?);
             // A fault may be the wrong spelling's doing, which only the rest of the file can tell.
             if let Some(fault) = tally.fault.take_if(|_| !may_respell) {
                 return Err(ReadError::from(fault).into());
@@ -159,11 +125,39 @@ impl Reader {
             }
             Ok(())
         });
-        if let Err(Interruption::Failed(error)) = outcome {
-            return Err(error);
+        match outcome {
+            Err(Interruption::Failed(error)) => return Err(error),
+            Err(Interruption::WrongGuess) => {}
+            Ok(()) => {
+                let more = second.into_iter().flat_map(|second| second.survey.evidence).flatten();
+                for (evidence, more) in typist.survey.evidence.iter_mut().flatten().zip(more) {
+                    evidence.merge(more);
+                }
+                tally.fault = tally.fault.or_else(|| auditor?.finish().err());
+            }
         }
-        tally.fault = tally.fault.or_else(|| auditor?.finish().err());
         Ok((tally, typist.survey))
+    }
+
+    /// Fails only for a fault that no other spelling could mend.
+    fn tally(&self, batch: &Batch, typist: &mut Typist, mut auditor: Option<&mut Auditor>) -> Result<Tally, FileFault> {
+        let (mut tally, mut last_good, is_strict) = (Tally::default(), None, self.is_strict());
+        for row in &batch.rows {
+            match typist.record(batch, row) {
+                Ok(None) => {}
+                Ok(Some(ref record)) => {
+                    last_good = Some(row);
+                    tally.good += u64::from(record.kind_index() == Some(self.job_type));
+                    if let Some(auditor) = auditor.as_mut().filter(|_| tally.fault.is_none()) {
+                        tally.fault = auditor.add(*record).err();
+                    }
+                }
+                Err(flaw) if flaw.code().fails_file() => return Err(flaw.at(row.line)),
+                Err(flaw) => tally.reject(&flaw, row.line, is_strict),
+            }
+        }
+        tally.labelled_total = last_good.filter(|row| total_row::is_labelled(batch, row)).map(|row| row.line);
+        Ok(tally)
     }
 }
 
@@ -172,6 +166,16 @@ impl Tally {
         self.rejected += 1;
         let first = if is_strict { &mut self.fault } else { &mut self.first_reject };
         first.get_or_insert_with(|| flaw.at(line));
+    }
+
+    fn add(&mut self, later: Self) {
+        self.good += later.good;
+        self.rejected += later.rejected;
+        self.first_reject = self.first_reject.take().or(later.first_reject);
+        self.fault = self.fault.take().or(later.fault);
+        if later.good > 0 {
+            self.labelled_total = later.labelled_total;
+        }
     }
 }
 
@@ -210,55 +214,6 @@ impl Checked<'_> {
         &self.layout.header_text
     }
 
-    /// Gives each record and each reject to `take`, which ends the read by giving an error.
-    pub fn read<E: From<ReadError>>(
-        &self,
-        progress: &Progress,
-        mut take: impl FnMut(Entry) -> Result<(), E>,
-    ) -> Result<(), E> {
-        self.read_with_text(progress, |entry, _| take(entry))
-    }
-
-    /// As `read`, for a caller that may reject a record itself.
-    pub fn read_with_text<E: From<ReadError>>(
-        &self,
-        progress: &Progress,
-        mut take: impl FnMut(Entry, RawText) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let Self { reader, source, layout, tally } = self;
-        let mut typist = Typist::new(reader, layout);
-        let mut assembler = reader.is_nested().then(|| Assembler::new(&reader.types, reader.job_type));
-        let (mut good, mut rejected) = (0, 0);
-        let mut next_place = || {
-            good += 1;
-            if good > tally.good { Err(changed()) } else { Ok(reader.job_size.place(good - 1, tally.good)) }
-        };
-        source.each_batch(&layout.container, progress, |batch| {
-            for row in &batch.rows {
-                match (typist.record(batch, row), &mut assembler) {
-                    (Ok(Some(record)), None) if record.kind_index() == Some(reader.job_type) => {
-                        take(Entry::Record(record, next_place()?), RawText(Some((batch, row))))?;
-                    }
-                    (Ok(record @ Some(_)), Some(assembler)) => {
-                        assembler.add(record, |job| take(Entry::Record(job, next_place()?), RawText(None)))?;
-                    }
-                    (Ok(_), _) => {}
-                    (Err(_), _) if rejected == tally.rejected => return Err(changed().into()),
-                    (Err(flaw), _) => {
-                        rejected += 1;
-                        let (code, message, text) = (flaw.code(), flaw.message(), &*batch.raw_text(row));
-                        take(Entry::Rejected(Reject { code, line: row.line, message, text }), RawText(None))?;
-                    }
-                }
-            }
-            Ok::<(), E>(())
-        })?;
-        if let Some(assembler) = &mut assembler {
-            assembler.add(None, |job| take(Entry::Record(job, next_place()?), RawText(None)))?;
-        }
-        if (good, rejected) == (tally.good, tally.rejected) { Ok(()) } else { Err(changed().into()) }
-    }
-
     pub(super) fn within_max_rejected(self) -> Result<Self, ReadError> {
         let Tally { good, rejected, ref first_reject, .. } = self.tally;
         match (self.reader.max_rejected, first_reject) {
@@ -274,6 +229,6 @@ impl Checked<'_> {
     }
 }
 
-fn changed() -> ReadError {
+pub(super) fn changed() -> ReadError {
     Code::FileChanged.in_file("the file changed while it was read; drop it again once it is complete").into()
 }

@@ -17,6 +17,7 @@ mod layout;
 mod nest;
 #[cfg(test)]
 mod properties;
+mod read;
 mod reader;
 mod record;
 mod rows;
@@ -26,11 +27,12 @@ mod total_row;
 mod typing;
 mod write;
 
-pub use check::{Checked, Entry, RawText};
+pub use check::Checked;
 pub use declared::Problem;
 pub use delta::{Increment, Position};
 pub use fault::{Code, FileFault, ReadError, Reject};
 pub use job::{FileHeader, JobPlace, JobSize};
+pub use read::{Entry, RawText};
 pub use reader::{Reader, Settings};
 pub use record::{Record, Records};
 pub use rows::{MAX_RECORD_BYTES, Progress};

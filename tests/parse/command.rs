@@ -39,6 +39,22 @@ fn a_fault_on_the_last_line_of_a_long_file_prints_nothing() {
 }
 
 #[test]
+fn a_long_file_keeps_its_order_and_all_its_rejects() {
+    let is_bad = |n: &u32| n % 70_000 == 69_999;
+    let lines: Vec<_> = (0..300_000).map(|n| if is_bad(&n) { "x".to_owned() } else { n.to_string() }).collect();
+    let expected: Vec<_> = (0..300_000).filter(|n| !is_bad(n)).map(|n| format!("{{\"n\":{n}}}\n")).collect();
+    let outcome = parse("format: {fields: [{name: n, type: INTEGER}]}", format!("n\n{}", lines.join("\n")));
+    assert!(outcome.exits(3).says("line 280001").says("299996 read, 4 rejected").stdout == expected.concat());
+}
+
+#[test]
+fn records_just_under_the_limit_are_read() {
+    let value = "x".repeat(15 << 20);
+    let outcome = parse_undeclared(format!("a\n{value}\nb\n{value}"));
+    assert_eq!(outcome.ok().stdout.len(), 2 * value.len() + 3 * 9 + 1);
+}
+
+#[test]
 fn a_bad_line_fails_the_file_when_jobs_hold_several_records() {
     for mode in ["processFileMode: FILE_BASED", "processFileMode: NUMBER_OF_RECORDS\nnumberOfRecords: 2"] {
         parse(mode, "a,b\n1,2\n3\n").fails_with("WRONG_FIELD_COUNT").says("line 3");

@@ -112,7 +112,11 @@ impl Span {
     /// Without the ASCII blanks around it.
     #[inline]
     pub fn trimmed(self, text: &str) -> Self {
-        let front = text.as_bytes()[self.range()].trim_ascii_end();
+        let bytes = &text.as_bytes()[self.range()];
+        if bytes.first().is_some_and(|first| *first > b' ') && bytes.last().is_some_and(|last| *last > b' ') {
+            return self;
+        }
+        let front = bytes.trim_ascii_end();
         let end = self.start as usize + front.len();
         Self::new(end - front.trim_ascii_start().len(), end)
     }

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 use std::thread;
 
@@ -9,6 +10,9 @@ use super::workbook::Workbook;
 use super::{Batch, LineEnds, Progress, Splitter, Take, Text};
 use crate::format::encoding::Encoding;
 use crate::format::fault::{Code, ReadError};
+
+/// A batch of this size stays in a core's own cache.
+const BLOCK: usize = 96 << 10;
 
 /// Where a file's rows are, and how they are split.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,7 +45,7 @@ impl Source {
             [0x1F, 0x8B, 8, ..] => "compressed with gzip; unpack it, for example in a `preScript`",
             _ => {
                 let size = file.metadata()?.len();
-                let block = (size as usize + 1).min(256 << 10);
+                let block = (size as usize + 1).min(BLOCK);
                 return Ok(Self {
                     file,
                     size,
@@ -69,7 +73,7 @@ impl Source {
             mark_length: 0,
             first_line: 1,
             ends,
-            block: 256 << 10,
+            block: BLOCK,
             is_growing: false,
             workbook,
         })
@@ -104,25 +108,47 @@ impl Source {
         progress: &Progress,
         mut consume: impl FnMut(&Batch) -> Result<(), E>,
     ) -> Result<(), E> {
+        self.share_batches(container, progress, |_| None::<()>, |batch, _| consume(batch))
+    }
+
+    /// As `each_batch`. When `consume` falls behind, the other thread does not wait, but tries to `prepare` a batch.
+    pub fn share_batches<T: Send, E: From<ReadError>>(
+        &self,
+        container: &Container,
+        progress: &Progress,
+        mut prepare: impl FnMut(&Batch) -> Option<T> + Send,
+        mut consume: impl FnMut(&Batch, Option<T>) -> Result<(), E>,
+    ) -> Result<(), E> {
         // A small file is not worth a thread.
         if self.size < 64 << 10 {
             let mut outcome = Ok(());
             self.scan(container, self.block, progress, &mut |batch| {
-                outcome = consume(batch);
+                outcome = consume(batch, None);
                 outcome.is_ok()
             })?;
             return outcome;
         }
+        let unprepared = &AtomicUsize::new(0);
         thread::scope(|scope| {
-            let (send_full, full) = mpsc::sync_channel(2);
+            let (send_full, full) = mpsc::sync_channel(6);
             let (send_spent, spent) = mpsc::channel();
             let scanner = scope.spawn(move || {
                 self.scan(container, self.block, progress, &mut |batch| {
-                    send_full.send(std::mem::replace(batch, spent.try_recv().unwrap_or_default())).is_ok()
+                    let prepared = (unprepared.load(Ordering::Relaxed) > 2).then(|| prepare(batch)).flatten();
+                    unprepared.fetch_add(usize::from(prepared.is_none()), Ordering::Relaxed);
+                    // Huge records must not pile up, so one is handed back before the next is read.
+                    let is_huge = |batch: &Batch| batch.text.len() > 2 << 20;
+                    let must_wait = is_huge(batch);
+                    let is_wanted = send_full.send((std::mem::take(batch), prepared)).is_ok();
+                    *batch =
+                        if must_wait { spent.iter().find(is_huge) } else { spent.try_recv().ok() }.unwrap_or_default();
+                    is_wanted
                 })
             });
-            for batch in full {
-                consume(&batch)?;
+            for (batch, prepared) in full {
+                let is_unprepared = prepared.is_none();
+                consume(&batch, prepared)?;
+                unprepared.fetch_sub(usize::from(is_unprepared), Ordering::Relaxed);
                 // The scanner may have finished.
                 let _ = send_spent.send(batch);
             }

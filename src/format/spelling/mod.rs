@@ -105,6 +105,12 @@ impl Evidence {
         }
     }
 
+    /// Adds what was noted in another part of the file.
+    pub fn merge(&mut self, other: Self) {
+        self.votes = [self.votes[0] + other.votes[0], self.votes[1] + other.votes[1]];
+        self.doubt = self.doubt.take().into_iter().chain(other.doubt).min();
+    }
+
     /// The spelling that most values speak for. Those that it cannot read are bad values.
     pub fn leaning(&self, field_type: FieldType) -> &'static Spelling {
         Spelling::rivals(field_type)

@@ -19,7 +19,10 @@ pub(super) use json::write as json;
 pub(super) use label::Labels;
 pub use rejects::RejectsWriter;
 
-const BUFFER: usize = 256 << 10;
+const BUFFER: usize = 128 << 10;
+
+/// Appends a record, without a line end.
+pub(super) type Render = fn(Record, &mut Vec<u8>);
 
 /// One document: a job, or a whole file. It needs no buffer around `out`, and is complete only after `finish`.
 pub struct Writer<W: Write> {
@@ -77,6 +80,22 @@ impl<W: Write> Writer<W> {
             self.buffer.clear();
         }
         Ok(())
+    }
+
+    /// How to make this writer's lines elsewhere, if that can be done.
+    pub(super) fn render(&self) -> Option<Render> {
+        match self.target {
+            Target::Xml(_) => Some(xml::write),
+            Target::Json(_) => Some(json::write),
+            Target::Csv { .. } => None,
+        }
+    }
+
+    pub(super) fn write_rendered(&mut self, lines: &[u8]) -> io::Result<()> {
+        let (Target::Xml(out) | Target::Json(out)) = &mut self.target else { return Ok(()) };
+        out.write_all(&self.buffer)?;
+        self.buffer.clear();
+        out.write_all(lines)
     }
 
     pub fn finish(mut self) -> io::Result<W> {
