@@ -19,7 +19,7 @@ pub(super) enum Other {
 
 pub(super) struct Cells<'a> {
     text: &'a str,
-    cells: &'a [Cell],
+    all: &'a [Cell],
     container: &'a Container,
     /// For a positional row, where each position is in the text, and then its end. Empty when they are the same.
     indices: &'a [u32],
@@ -36,14 +36,14 @@ impl<'a> Cells<'a> {
         {
             index_positions(line.span.of(text), *measure, reach, indices);
         }
-        Self { text, cells, container: &layout.container, indices }
+        Self { text, all: cells, container: &layout.container, indices }
     }
 
     #[inline]
     pub fn are_empty(&self, layout: &Layout) -> bool {
         match self.container {
-            Container::Text(Splitter::Json) => self.cells.is_empty(),
-            Container::Text(_) if layout.keeps_empty_rows && self.cells.len() > 1 => false,
+            Container::Text(Splitter::Json) => self.all.is_empty(),
+            Container::Text(_) if layout.keeps_empty_rows && self.all.len() > 1 => false,
             _ => self.are_blank_from(0),
         }
     }
@@ -51,22 +51,22 @@ impl<'a> Cells<'a> {
     #[inline]
     fn are_blank_from(&self, column: usize) -> bool {
         let is_blank = |cell: &Cell| self.text.as_bytes()[cell.span.range()].iter().all(u8::is_ascii_whitespace);
-        self.cells.iter().skip(column).all(is_blank)
+        self.all.iter().skip(column).all(is_blank)
     }
 
     /// Whether it has just this many values, or positions.
     pub fn has_size(&self, size: usize) -> bool {
         match self.container {
-            Container::Text(Splitter::Json) => self.cells.len() == size * 2,
+            Container::Text(Splitter::Json) => self.all.len() == size * 2,
             Container::Text(Splitter::Positional { .. }) => self.length() == size,
-            _ => self.cells.len() == size,
+            _ => self.all.len() == size,
         }
     }
 
     #[inline]
     pub fn check_count(&self, layout: &Layout, size: usize) -> Result<(), Flaw> {
         let fits = match self.container {
-            Container::Text(Splitter::Delimited(_)) => self.cells.len() >= size && self.are_blank_from(size),
+            Container::Text(Splitter::Delimited(_)) => self.all.len() >= size && self.are_blank_from(size),
             Container::Sheet(_) => self.are_blank_from(size),
             Container::Text(_) => true,
         };
@@ -75,7 +75,7 @@ impl<'a> Cells<'a> {
 
     #[cold]
     fn wrong_count(&self, layout: &Layout, size: usize) -> Flaw {
-        let count = self.cells.len();
+        let count = self.all.len();
         let values = if count == 1 { "value" } else { "values" };
         let expected = if layout.header_line > 0 { "the header has" } else { "its type has" };
         let advice = match self.container {
@@ -91,10 +91,10 @@ impl<'a> Cells<'a> {
     pub fn written(&self, column: &Column, position: usize) -> Result<Span, Other> {
         let cell = match column.place {
             Place::Positions(start, end) => return self.between(column, start, end),
-            Place::Cell(index) if index >= self.cells.len() => return Ok(Span::default()),
-            Place::Cell(index) => self.cells.get(index),
-            Place::Untitled(index) => self.cells.get(index).filter(|cell| !cell.span.is_empty()),
-            Place::Key(_) => self.member(column, position).map(|member| &self.cells[member * 2 + 1]),
+            Place::Cell(index) if index >= self.all.len() => return Ok(Span::default()),
+            Place::Cell(index) => self.all.get(index),
+            Place::Untitled(index) => self.all.get(index).filter(|cell| !cell.span.is_empty()),
+            Place::Key(_) => self.member(column, position).map(|member| &self.all[member * 2 + 1]),
             Place::Missing => None,
         };
         match cell {
@@ -112,12 +112,12 @@ impl<'a> Cells<'a> {
     }
 
     pub fn first_text(&self) -> &'a str {
-        self.cells.first().map_or("", |cell| cell.span.of(self.text))
+        self.all.first().map_or("", |cell| cell.span.of(self.text))
     }
 
     /// The keys that none of `columns` takes.
     pub fn keys_besides(&self, columns: &[Column]) -> impl Iterator<Item = &'a str> {
-        let mut is_taken = vec![false; self.cells.len() / 2];
+        let mut is_taken = vec![false; self.all.len() / 2];
         for member in columns.iter().enumerate().filter_map(|(position, column)| self.member(column, position)) {
             is_taken[member] = true;
         }
@@ -126,7 +126,7 @@ impl<'a> Cells<'a> {
 
     fn keys(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         let text = self.text;
-        self.cells.iter().step_by(2).map(move |cell| cell.span.of(text))
+        self.all.iter().step_by(2).map(move |cell| cell.span.of(text))
     }
 
     #[inline(never)]
@@ -143,13 +143,13 @@ impl<'a> Cells<'a> {
     /// A positional row's length.
     #[inline]
     fn length(&self) -> usize {
-        self.indices.len().checked_sub(1).unwrap_or(self.cells[0].span.len())
+        self.indices.len().checked_sub(1).unwrap_or(self.all[0].span.len())
     }
 
     /// The text between two positions, without its padding.
     #[inline]
     fn between(&self, column: &Column, start: usize, end: usize) -> Result<Span, Other> {
-        let (offset, length) = (self.cells[0].span.start as usize, self.length());
+        let (offset, length) = (self.all[0].span.start as usize, self.length());
         if end > length && start < length && column.typed().is_some() {
             return Err(Other::CutByLineEnd);
         }

@@ -8,7 +8,7 @@ use super::job::{FileHeader, JobSize};
 use super::layout::Layout;
 use super::nest::Auditor;
 use super::reader::Reader;
-use super::rows::{Batch, Progress, Source};
+use super::rows::{Batch, Progress, Share, Source};
 use super::survey::Survey;
 use super::total_row;
 use super::typing::Typist;
@@ -113,9 +113,12 @@ impl Reader {
         let mut second = (auditor.is_none() && !layout.is_json()).then(|| Typist::for_check(self, layout));
         let prepare = |batch: &Batch| Some(self.tally(batch, second.as_mut()?, None));
         let mut tally = Tally::default();
-        let outcome = source.share_batches(&layout.container, progress, prepare, |batch, prepared| {
-            let auditor = auditor.as_mut().filter(|_| tally.fault.is_none());
-            tally.add(prepared.unwrap_or_else(|| self.tally(batch, &mut typist, auditor)).map_err(ReadError::from)?);
+        let outcome = source.share_batches(&layout.container, progress, prepare, |share| {
+            let later = match share {
+                Share::Raw(batch) => self.tally(batch, &mut typist, auditor.as_mut().filter(|_| tally.fault.is_none())),
+                Share::Prepared(later) => later,
+            };
+            tally.add(later.map_err(ReadError::from)?);
             // A fault may be the wrong spelling's doing, which only the rest of the file can tell.
             if let Some(fault) = tally.fault.take_if(|_| !may_respell) {
                 return Err(ReadError::from(fault).into());
@@ -198,7 +201,7 @@ impl Checked<'_> {
         let records = self.layout.kinds.iter().zip(&self.reader.types).map(|(kind, declared)| RecordShape {
             name: kind.name.clone(),
             parent: declared.parent.filter(|_| !declared.skip),
-            fields: kind.fields.iter().map(|field| (field.name.clone(), field.field_type)).collect(),
+            fields: kind.fields.iter().map(|field| (field.name.clone(), field.holds)).collect(),
             // A file with no rows at all lacks no column.
             open: self.tally.good == 0 && self.layout.header_line == 0,
         });

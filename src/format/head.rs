@@ -54,7 +54,9 @@ impl Head {
             FormatType::Delimited => Self::of_delimiters(reader, source),
         };
         if format.header {
-            heads.iter_mut().for_each(|head| head.take_header(reader));
+            for head in &mut heads {
+                head.take_header(reader);
+            }
         }
         let favourite = matches!(extension(file_name).as_str(), "tsv" | "tab").then_some("\t");
         heads.sort_by_cached_key(|head| Reverse(head.fit(reader, favourite)));
@@ -147,11 +149,10 @@ impl Head {
     fn take_header(&mut self, reader: &Reader) {
         let best = self.rows.iter().enumerate().min_by_key(|(_, row)| Reverse(row.titles_found(reader)));
         let index = match best {
-            None => return,
             Some((index, _)) if reader.types.len() == 1 => index,
             // Files with several record types seldom have a header, and a record must not be taken for one.
             Some((0, row)) if row.titles_found(reader) * 2 > row.width() => 0,
-            Some(_) => return,
+            _ => return,
         };
         self.header = self.rows.drain(..=index).next_back();
     }

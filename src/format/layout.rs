@@ -1,6 +1,6 @@
 //! Where each field stands in one file, and how it is spelled there.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
@@ -90,10 +90,8 @@ impl Layout {
     /// Adds the JSON keys that each record type turned out to have.
     pub fn add_keys(&mut self, reader: &Reader, keys: Vec<IndexSet<String>>) {
         for (row, keys) in self.rows.iter_mut().zip(keys) {
-            for key in keys {
-                let name = free_name(&key, |name| row.columns.iter().any(|column| column.name == name));
-                row.columns.push(Column::undeclared(name, Place::Key(key)));
-            }
+            let mut names = Names::of(&row.columns);
+            row.columns.extend(keys.into_iter().map(|key| Column::undeclared(names.take(&key), Place::Key(key))));
         }
         self.name_kinds(reader);
     }
@@ -165,7 +163,7 @@ impl RowLayout {
         if matches!(self.columns.first(), Some(Column { place: Place::Positions(..), .. })) {
             return;
         }
-        let mut names: HashSet<_> = self.columns.iter().map(|column| column.name.clone()).collect();
+        let mut names = Names::of(&self.columns);
         let mut is_taken = vec![false; self.size];
         for column in &self.columns {
             if let Place::Cell(index) = column.place {
@@ -179,21 +177,29 @@ impl RowLayout {
                 Some(title) if title.is_empty() => (&numbered, Place::Untitled(index)),
                 Some(title) => (title, Place::Cell(index)),
             };
-            let name = free_name(wanted, |name| names.contains(name));
-            names.insert(name.clone());
-            self.columns.push(Column::undeclared(name, place));
+            self.columns.push(Column::undeclared(names.take(wanted), place));
         }
     }
 }
 
-/// `wanted`, or else the first of `wanted_2`, `wanted_3` … that is free.
-fn free_name(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    let (mut name, mut number) = (wanted.to_owned(), 1);
-    while is_taken(&name) {
-        number += 1;
-        name = format!("{wanted}_{number}");
+/// The names that a record type's fields have taken, each with the last number that was put after it.
+struct Names(HashMap<String, usize>);
+
+impl Names {
+    fn of(columns: &[Column]) -> Self {
+        Self(columns.iter().map(|column| (column.name.clone(), 1)).collect())
     }
-    name
+
+    /// `wanted`, or else the first of `wanted_2`, `wanted_3` … that is free.
+    fn take(&mut self, wanted: &str) -> String {
+        let (mut name, mut number) = (wanted.to_owned(), self.0.get(wanted).copied().unwrap_or(1));
+        while self.0.contains_key(&name) {
+            number += 1;
+            name = format!("{wanted}_{number}");
+        }
+        self.0.extend([(wanted.to_owned(), number), (name.clone(), 1)]);
+        name
+    }
 }
 
 impl Column {

@@ -7,7 +7,7 @@ use super::fault::{ReadError, Reject};
 use super::job::JobPlace;
 use super::nest::Assembler;
 use super::record::Record;
-use super::rows::{Batch, Progress, Row};
+use super::rows::{Batch, Progress, Row, Share};
 use super::typing::Typist;
 use super::write::{Render, Writer};
 
@@ -87,11 +87,14 @@ impl Checked<'_> {
         let mut assembler = reader.is_nested().then(|| Assembler::new(&reader.types, reader.job_type));
         let (mut good, mut rejected) = (0, 0);
         let prepare = |batch: &Batch| self.render(batch, &mut second, render?);
-        source.share_batches(&layout.container, progress, prepare, |batch, prepared| {
-            if let Some((records, output)) = prepared {
-                good += records;
-                return take(Step::Rendered(&output));
-            }
+        source.share_batches(&layout.container, progress, prepare, |share| {
+            let batch = match share {
+                Share::Raw(batch) => batch,
+                Share::Prepared((records, output)) => {
+                    good += records;
+                    return take(Step::Rendered(&output));
+                }
+            };
             for row in &batch.rows {
                 match (typist.record(batch, row), &mut assembler) {
                     (Ok(Some(record)), None) if record.kind_index() == Some(reader.job_type) => {

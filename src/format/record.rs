@@ -21,7 +21,7 @@ pub(super) struct Kind {
 pub(super) struct Field {
     pub name: String,
     pub labels: Labels,
-    pub field_type: Option<FieldType>,
+    pub holds: Option<FieldType>,
 }
 
 impl Kind {
@@ -30,8 +30,7 @@ impl Kind {
         fields: impl Iterator<Item = (&'a str, Option<FieldType>)>,
         children: Vec<usize>,
     ) -> Self {
-        let fields =
-            fields.map(|(name, field_type)| Field { name: name.into(), labels: Labels::new(name), field_type });
+        let fields = fields.map(|(name, holds)| Field { name: name.into(), labels: Labels::new(name), holds });
         Self { name: name.into(), labels: Labels::new(name), fields: fields.collect(), children }
     }
 }
@@ -137,7 +136,7 @@ impl<'a> xpath::Record<'a> for Record<'a> {
 
     #[inline]
     fn field_type(self, position: usize) -> Option<FieldType> {
-        self.fields()[position].field_type
+        self.fields()[position].holds
     }
 
     #[inline]

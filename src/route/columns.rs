@@ -8,12 +8,11 @@ use super::key::{self, KeyText};
 use super::packed::{as_text, join_names};
 use super::{Job, Misfit, NewItem, Packed, UniqueKey};
 use crate::manifest::Field;
-use crate::value::{FieldType, Value};
+use crate::value::{FieldType, Value, is_too_deep};
 use crate::workflow::Pool;
 use crate::xpath::{Cell, Expression, Member, Object, Record};
 
 const LARGEST_ITEM: usize = 16 << 20;
-const MAX_DEPTH: usize = 64;
 
 /// An output's `map`, which is empty if it has none.
 pub(super) type Map = [(String, Expression)];
@@ -220,20 +219,4 @@ impl Column {
 fn list<'a>(parent: impl Record<'a>, name: Option<&str>) -> Cell<'a> {
     let records = parent.children().filter(|child| name.is_none_or(|name| name == child.name()));
     Cell::list(records, Record::write_json)
-}
-
-/// The item's own object counts as one level.
-fn is_too_deep(json: &str) -> bool {
-    let (mut depth, mut is_quoted, mut bytes) = (1, false, json.bytes());
-    while let Some(byte) = bytes.next() {
-        match (byte, is_quoted) {
-            (b'"', _) => is_quoted = !is_quoted,
-            (b'\\', true) => _ = bytes.next(),
-            (b'[' | b'{', false) if depth == MAX_DEPTH => return true,
-            (b'[' | b'{', false) => depth += 1,
-            (b']' | b'}', false) => depth -= 1,
-            _ => {}
-        }
-    }
-    false
 }

@@ -155,7 +155,7 @@ impl Cursor<'_> {
         // The start of the text that is not yet copied, once a doubled quote has made a copy necessary.
         let mut piece = start;
         let mut may_span_lines = false;
-        while let Some(at) = self.marks.next() {
+        for at in self.marks.by_ref() {
             if at < piece {
                 continue;
             }

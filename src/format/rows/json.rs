@@ -8,9 +8,7 @@ use serde_json::value::RawValue;
 
 use super::{Batch, Cell, MAX_KEYS, Origin, Span};
 use crate::format::fault::{Code, Flaw};
-use crate::value::{JsonValue, excerpt};
-
-const MAX_DEPTH: usize = 64;
+use crate::value::{JsonValue, excerpt, is_too_deep};
 
 /// Replaces each row's one cell by a key and a value for each member of its object.
 pub fn split_members(batch: &mut Batch) {
@@ -82,7 +80,7 @@ impl<'a> Visitor<'a> for &mut Members<'a> {
             if earlier.iter().step_by(2).any(|cell| self.bytes(*cell) == name.as_bytes()) {
                 return Err(de::Error::custom(format!("the key `{}` comes twice", excerpt(name))));
             }
-            if earlier.len() == MAX_KEYS * 2 || is_too_deep(value.get()) {
+            if earlier.len() == MAX_KEYS * 2 || (value.get().starts_with(['[', '{']) && is_too_deep(value.get())) {
                 return Err(de::Error::custom("past the limit of 1,024 keys, or of 64 levels of nesting"));
             }
             self.add(&key);
@@ -90,21 +88,4 @@ impl<'a> Visitor<'a> for &mut Members<'a> {
         }
         Ok(())
     }
-}
-
-/// Whether a member's valid JSON takes its object past the limit.
-fn is_too_deep(json: &str) -> bool {
-    let (mut depth, mut in_string, mut escaped) = (1, false, false);
-    json.starts_with(['[', '{'])
-        && json.bytes().any(|byte| {
-            match byte {
-                _ if escaped => escaped = false,
-                b'\\' => escaped = true,
-                b'"' => in_string = !in_string,
-                b'[' | b'{' if !in_string => depth += 1,
-                b']' | b'}' if !in_string => depth -= 1,
-                _ => {}
-            }
-            depth > MAX_DEPTH
-        })
 }

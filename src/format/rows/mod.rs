@@ -20,7 +20,7 @@ use super::fault::{Code, Flaw, ReadError};
 pub use delimited::Delimited;
 pub use lines::{LineEnds, Measure};
 pub use marks::places_of;
-pub use source::{Container, Source};
+pub use source::{Container, Share, Source};
 pub use text::{Splitter, Text};
 
 pub const MAX_RECORD_BYTES: usize = 16 << 20;
@@ -147,7 +147,7 @@ pub enum Origin {
     Json,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Row {
     /// The line on which it starts, from 1.
     pub line: u64,
@@ -185,10 +185,20 @@ impl Batch {
         String::from_utf8_lossy(&line.into_inner().unwrap_or_default()).into_owned().into()
     }
 
+    fn is_huge(&self) -> bool {
+        self.text.len() > 2 << 20
+    }
+
+    fn copy_from(&mut self, other: &Self) {
+        self.text.clone_from(&other.text);
+        self.cells.clone_from(&other.cells);
+        self.rows.clear();
+        self.rows.extend_from_slice(&other.rows);
+        self.next_line = other.next_line;
+    }
+
     fn clear(&mut self) {
         self.text.clear();
-        // One huge record must not keep its memory for the rest of the file.
-        self.text.shrink_to(2 << 20);
         self.cells.clear();
         self.rows.clear();
     }

@@ -21,6 +21,12 @@ pub enum Container {
     Sheet(String),
 }
 
+/// A batch, or what the other thread has already made of it.
+pub enum Share<B, T> {
+    Raw(B),
+    Prepared(T),
+}
+
 pub struct Source {
     file: File,
     size: u64,
@@ -108,7 +114,15 @@ impl Source {
         progress: &Progress,
         mut consume: impl FnMut(&Batch) -> Result<(), E>,
     ) -> Result<(), E> {
-        self.share_batches(container, progress, |_| None::<()>, |batch, _| consume(batch))
+        self.share_batches(
+            container,
+            progress,
+            |_| None::<()>,
+            |share| match share {
+                Share::Raw(batch) => consume(batch),
+                Share::Prepared(()) => Ok(()),
+            },
+        )
     }
 
     /// As `each_batch`. When `consume` falls behind, the other thread does not wait, but tries to `prepare` a batch.
@@ -117,13 +131,13 @@ impl Source {
         container: &Container,
         progress: &Progress,
         mut prepare: impl FnMut(&Batch) -> Option<T> + Send,
-        mut consume: impl FnMut(&Batch, Option<T>) -> Result<(), E>,
+        mut consume: impl FnMut(Share<&Batch, T>) -> Result<(), E>,
     ) -> Result<(), E> {
         // A small file is not worth a thread.
         if self.size < 64 << 10 {
             let mut outcome = Ok(());
             self.scan(container, self.block, progress, &mut |batch| {
-                outcome = consume(batch, None);
+                outcome = consume(Share::Raw(batch));
                 outcome.is_ok()
             })?;
             return outcome;
@@ -131,26 +145,35 @@ impl Source {
         let unprepared = &AtomicUsize::new(0);
         thread::scope(|scope| {
             let (send_full, full) = mpsc::sync_channel(6);
-            let (send_spent, spent) = mpsc::channel();
+            let (send_spent, spent) = mpsc::channel::<Batch>();
             let scanner = scope.spawn(move || {
                 self.scan(container, self.block, progress, &mut |batch| {
-                    let prepared = (unprepared.load(Ordering::Relaxed) > 2).then(|| prepare(batch)).flatten();
-                    unprepared.fetch_add(usize::from(prepared.is_none()), Ordering::Relaxed);
-                    // Huge records must not pile up, so one is handed back before the next is read.
-                    let is_huge = |batch: &Batch| batch.text.len() > 2 << 20;
-                    let must_wait = is_huge(batch);
-                    let is_wanted = send_full.send((std::mem::take(batch), prepared)).is_ok();
-                    *batch =
-                        if must_wait { spent.iter().find(is_huge) } else { spent.try_recv().ok() }.unwrap_or_default();
-                    is_wanted
+                    let is_behind = unprepared.load(Ordering::Relaxed) > 2;
+                    if let Some(prepared) = (is_behind && !batch.is_huge()).then(|| prepare(batch)).flatten() {
+                        return send_full.send(Share::Prepared(prepared)).is_ok();
+                    }
+                    unprepared.fetch_add(1, Ordering::Relaxed);
+                    if batch.is_huge() {
+                        // Huge records must not pile up, so this one comes back before the next is read.
+                        return send_full.send(Share::Raw(std::mem::take(batch))).is_ok()
+                            && spent.iter().any(|spent| spent.is_huge());
+                    }
+                    // One copy in bulk costs less than splitting into memory that the other core has cached.
+                    let mut copy = spent.try_recv().unwrap_or_default();
+                    copy.copy_from(batch);
+                    send_full.send(Share::Raw(copy)).is_ok()
                 })
             });
-            for (batch, prepared) in full {
-                let is_unprepared = prepared.is_none();
-                consume(&batch, prepared)?;
-                unprepared.fetch_sub(usize::from(is_unprepared), Ordering::Relaxed);
-                // The scanner may have finished.
-                let _ = send_spent.send(batch);
+            for share in full {
+                match share {
+                    Share::Prepared(prepared) => consume(Share::Prepared(prepared))?,
+                    Share::Raw(batch) => {
+                        consume(Share::Raw(&batch))?;
+                        unprepared.fetch_sub(1, Ordering::Relaxed);
+                        // The scanner may have finished.
+                        let _ = send_spent.send(batch);
+                    }
+                }
             }
             Ok(scanner.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?)
         })

@@ -84,7 +84,7 @@ fn unreadable(cause: impl Display) -> FileFault {
 /// Unpacks every part without keeping it, as the sizes that an archive declares may be false.
 fn refuse_bomb(file: &File, size: u64, progress: &Progress) -> Result<(), ReadError> {
     let mut archive = zip::ZipArchive::new(BufReader::new(file)).map_err(unreadable)?;
-    let past = |limit: &str| Code::LimitExceeded.in_file(format!("the workbook {limit}; save it as CSV")).into();
+    let beyond = |limit: &str| Code::LimitExceeded.in_file(format!("the workbook {limit}; save it as CSV")).into();
     let (mut unpacked, mut held) = (0, 0);
     for index in 0..archive.len() {
         let part = archive.by_index(index).map_err(unreadable)?;
@@ -98,11 +98,11 @@ fn refuse_bomb(file: &File, size: u64, progress: &Progress) -> Result<(), ReadEr
             unpacked += length as u64;
             held += if is_held && !is_media { length as u64 } else { 0 };
             if unpacked > ALWAYS_ALLOWED.max(size * MAX_GROWTH) {
-                return Err(past("unpacks to more than the limit of 100 times its size"));
+                return Err(beyond("unpacks to more than the limit of 100 times its size"));
             } else if held > MAX_HELD {
-                return Err(past("holds more than the limit of 256 MiB of shared text"));
+                return Err(beyond("holds more than the limit of 256 MiB of shared text"));
             } else if since_tag > MAX_RECORD_BYTES {
-                return Err(past("has a value longer than the limit of 16 MiB"));
+                return Err(beyond("has a value longer than the limit of 16 MiB"));
             }
             part.consume(length);
             progress.reach(0)?;
