@@ -14,6 +14,7 @@ mod logging;
 mod output;
 mod parse;
 mod pools;
+mod posts;
 mod remote;
 mod run;
 mod schema;

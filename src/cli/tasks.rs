@@ -9,9 +9,10 @@ use clap::{Args, Subcommand};
 use super::arguments::{Pair, one_of, priority, values};
 use super::connect::{Connect, user};
 use super::output::{Output, actions, facts, local_time, optional, print, printable, span};
+use super::posts::{self, Download, Scope};
 use super::{Exit, say};
 use crate::rules::{Cause, TaskState};
-use crate::store::{NewTask, Store, Task, TaskFilter};
+use crate::store::{NewTask, Store, Task, TaskDetail, TaskFilter};
 
 const PAGE: usize = 1000;
 const TABLE_ROWS: usize = 100;
@@ -41,6 +42,18 @@ enum Command {
     Stop {
         id: i64,
     },
+    /// Ask a task's bot to stop by itself. It sees that as `interrupted`; nothing is ended
+    #[command(after_help = "Example:\n  nightdesk tasks interrupt 12")]
+    Interrupt {
+        id: i64,
+    },
+    /// List the alerts, messages, errors and log entries that bots posted, oldest first
+    #[command(after_help = "Example:\n  nightdesk tasks posts 12 -o json")]
+    Posts(Scope),
+    /// List the files that bots uploaded, oldest first
+    #[command(after_help = "Example:\n  nightdesk tasks artifacts 12")]
+    Artifacts(Scope),
+    Download(Download),
     /// Print what a task's processes wrote
     #[command(after_help = "Example:\n  nightdesk tasks logs 12 --follow")]
     Logs {
@@ -111,6 +124,13 @@ impl Tasks {
                 let task = store.write(move |tx| tx.stop_task(id, &user())).wait()?;
                 say!("task {id} is {}", if task.state.is_finished() { "canceled" } else { "being stopped" });
             }
+            Command::Interrupt { id } => {
+                store.write(move |tx| tx.interrupt_task(id, &user())).wait()?;
+                say!("task {id} is marked as interrupted");
+            }
+            Command::Posts(scope) => scope.print_posts(&store, output)?,
+            Command::Artifacts(scope) => scope.print_artifacts(&store, output)?,
+            Command::Download(download) => download.run(&store)?,
             Command::Logs { id, follow } => logs(&store, id, follow, output)?,
         }
         Ok(Exit::Fine)
@@ -147,17 +167,19 @@ impl Start {
 }
 
 fn show(store: &Store, id: i64, output: Output) -> Result<()> {
-    let (task, history) = store.read(|db| Ok((db.task(id)?, db.task_actions(id)?)))?;
-    output.show(&task, |task| {
+    let detail = store.read(|db| db.task_detail(id, usize::MAX))?;
+    output.show(&detail, |TaskDetail { task, actions: history, posts, artifacts }| {
         let parameters = Some(&task.parameters).filter(|given| !given.is_empty());
         let about = facts([
             ("task", format!("{} of {}", task.id, task.automation)),
             ("state", task.state.to_string()),
             ("message", optional(task.message.as_ref())),
+            ("its bot said", optional(task.finish.as_ref())),
             ("exit code", optional(task.exit_code)),
             ("datapool", optional(task.datapool.as_ref())),
             ("items", task.items.to_string()),
             ("cause", task.cause.to_string()),
+            ("test", optional(task.test.then_some("yes"))),
             ("user", optional(task.user.as_ref())),
             ("parameters", optional(parameters.map(|given| serde_json::Value::from(given.clone())))),
             ("runner", optional(task.runner.as_ref())),
@@ -167,7 +189,9 @@ fn show(store: &Store, id: i64, output: Output) -> Result<()> {
             ("started", local_time(task.started_at)),
             ("took", took(task)),
         ]);
-        if history.is_empty() { about } else { format!("{about}\n{}", actions(&history)) }
+        let history = (!history.is_empty()).then(|| actions(history));
+        let parts = [Some(about), history, posts::table(posts), posts::table(artifacts)];
+        parts.into_iter().flatten().collect::<Vec<_>>().join("\n")
     })
 }
 

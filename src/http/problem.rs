@@ -47,6 +47,7 @@ impl From<store::Error> for Problem {
             store::Error::Invalid(_) => StatusCode::BAD_REQUEST,
             store::Error::Conflict(_) => StatusCode::CONFLICT,
             store::Error::Expired(_) => StatusCode::UNAUTHORIZED,
+            store::Error::Forbidden(_) => StatusCode::FORBIDDEN,
             store::Error::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
             store::Error::Broken(_) => return Self::internal(error),
         };

@@ -88,7 +88,12 @@ choice! {
 pub struct Credential {
     pub name: String,
     pub description: Option<String>,
+    /// Its secrets are set through the API and kept encrypted in the store, in place of `secrets`. The automations
+    /// that list it may also change them.
+    #[serde(default)]
+    pub unmanaged: bool,
     /// Each key, and where its secret is.
+    #[serde(default)]
     #[schemars(example = serde_json::json!({ "password": { "fromEnv": "ERP_PASSWORD" } }))]
     pub secrets: IndexMap<String, Secret>,
 }

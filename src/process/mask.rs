@@ -5,20 +5,31 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use memchr::memmem::Finder;
+use parking_lot::RwLock;
 
 const HIDDEN: &[u8] = b"***";
 
 /// A shorter line of a secret, such as the brace of a JSON key file, gives nothing away.
 const SHORTEST_LINE: usize = 4;
 
+/// A shorter secret, like one of digits alone, may be part of anything by chance.
+const SHORTEST_DISTINCTIVE: usize = 6;
+
+/// Clones share their secrets.
 #[derive(Clone, Default)]
 pub struct Mask {
-    spellings: Arc<[Finder<'static>]>,
+    spellings: Arc<RwLock<Vec<Finder<'static>>>>,
 }
 
 impl Mask {
-    /// Hides each secret, and each line of it, as it is and as JSON and URLs spell it.
     pub fn new(secrets: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let mask = Self::default();
+        mask.learn(secrets);
+        mask
+    }
+
+    /// From now on hides each secret, and each line of it, as it is and as JSON and URLs spell it.
+    pub fn learn(&self, secrets: impl IntoIterator<Item = impl AsRef<str>>) {
         let mut spellings = Vec::new();
         for secret in secrets {
             let secret = secret.as_ref().trim();
@@ -32,15 +43,26 @@ impl Mask {
         }
         spellings.sort_unstable();
         spellings.dedup();
-        Self { spellings: spellings.iter().map(|spelling| Finder::new(spelling).into_owned()).collect() }
+        let known = &mut *self.spellings.write();
+        known.extend(spellings.iter().map(|spelling| Finder::new(spelling).into_owned()));
+        known.sort_by(|a, b| a.needle().cmp(b.needle()));
+        known.dedup_by(|a, b| a.needle() == b.needle());
+    }
+
+    /// A mask for data, in which a PIN must not blot out a part of an account number.
+    pub fn distinctive(&self) -> Self {
+        let stands_out = |text: &[u8]| text.len() >= SHORTEST_DISTINCTIVE && !text.iter().all(u8::is_ascii_digit);
+        let spellings =
+            self.spellings.read().iter().filter(|spelling| stands_out(spelling.needle())).cloned().collect();
+        Self { spellings: Arc::new(RwLock::new(spellings)) }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.spellings.is_empty()
+        self.spellings.read().is_empty()
     }
 
     pub fn hide<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        if !self.spellings.iter().any(|spelling| spelling.find(text.as_bytes()).is_some()) {
+        if !self.spellings.read().iter().any(|spelling| spelling.find(text.as_bytes()).is_some()) {
             return text.into();
         }
         let mut shown = Vec::new();
@@ -69,7 +91,7 @@ impl Mask {
     /// Writes `bytes[from..until]` with its secrets hidden. Returns where it got to, as a secret may run past `until`.
     fn write(&self, bytes: &[u8], mut from: usize, until: usize, shown: &mut Vec<u8>) -> usize {
         let mut secrets = Vec::new();
-        for spelling in &*self.spellings {
+        for spelling in &*self.spellings.read() {
             let next = |after: usize| spelling.find(&bytes[after..]).map(|at| after + at).filter(|&at| at < until);
             let starts = std::iter::successors(next(0), |start| next(start + 1));
             secrets.extend(starts.map(|start| (start, start + spelling.needle().len())));
@@ -88,7 +110,8 @@ impl Mask {
 
     /// Where the longest ending of `bytes` starts that more bytes could turn into a secret.
     fn undecided(&self, bytes: &[u8]) -> usize {
-        let starts = self.spellings.iter().map(Finder::needle).filter_map(|secret| {
+        let spellings = self.spellings.read();
+        let starts = spellings.iter().map(Finder::needle).filter_map(|secret| {
             ((bytes.len() + 1).saturating_sub(secret.len())..bytes.len()).find(|&at| secret.starts_with(&bytes[at..]))
         });
         starts.min().unwrap_or(bytes.len())

@@ -1,11 +1,17 @@
 //! Reads secrets when they are used, and keeps them from every process and text that should not have them.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexMap;
+use parking_lot::Mutex;
 
 use crate::manifest::{EnvValue, Secret};
 use crate::process::{Environment, Mask, SecretError, secret_from_env, secret_from_file};
-use crate::store::Report;
+use crate::store::{self, Actor, Assignment, Db, KEY_VARIABLES, Report, Store};
 use crate::workflow::Workflow;
+
+/// The masks of the workers in this process, by their ids. What the server tells one of them is hidden in its log too.
+static WORKERS: Mutex<BTreeMap<i64, Mask>> = Mutex::new(BTreeMap::new());
 
 pub fn read(secret: &Secret) -> Result<String, SecretError> {
     match secret {
@@ -20,6 +26,38 @@ pub fn mask(workflow: &Workflow, others: &[&str]) -> Mask {
     Mask::new(declared.chain(others.iter().map(|&other| other.to_owned())))
 }
 
+/// Shares a worker's mask with the server until it is dropped.
+pub(super) struct SharedMask(i64);
+
+impl SharedMask {
+    /// The mask first learns the unmanaged secrets that the worker may read, as it could ask any runner for them.
+    pub fn new(store: &Store, assignment: &Assignment, mask: &Mask) -> store::Result<Self> {
+        if !assignment.automation.spec.credentials.is_empty() {
+            mask.learn(store.read(|db| db.secrets_open_to(&assignment.actor))?);
+        }
+        WORKERS.lock().insert(assignment.holder.worker, mask.clone());
+        Ok(Self(assignment.holder.worker))
+    }
+}
+
+impl Drop for SharedMask {
+    fn drop(&mut self) {
+        WORKERS.lock().remove(&self.0);
+    }
+}
+
+/// The mask of a caller that is one of this process's workers.
+pub fn mask_of_worker(actor: &Actor) -> Option<Mask> {
+    WORKERS.lock().get(&actor.holder?.worker).cloned()
+}
+
+/// Hides all that any other caller may know, and its token.
+pub fn mask_of_stranger(db: &Db, actor: &Actor, token: &str) -> store::Result<Mask> {
+    let mask = mask(&*db.workflow_of(actor)?, &[token]);
+    mask.learn(db.secrets_open_to(actor)?);
+    Ok(mask)
+}
+
 pub fn hide_in_report(mask: &Mask, report: &mut Report) {
     report.message = report.message.as_deref().map(|message| mask.hide(message).into_owned());
     report.output.iter_mut().flat_map(serde_json::Map::values_mut).for_each(|value| mask.hide_in_json(value));
@@ -31,7 +69,7 @@ pub(super) fn environment(workflow: &Workflow, own: &IndexMap<String, EnvValue>)
         Secret::FromEnv(name) => Some(name.as_str()),
         Secret::FromFile(_) => None,
     });
-    let mut environment = Environment::inherit(variables.chain(["PGPASSWORD"]));
+    let mut environment = Environment::inherit(variables.chain(["PGPASSWORD"]).chain(KEY_VARIABLES));
     // Python would hold its output back from the log, and a STREAM bot's reports from the runner.
     environment.set("PYTHONUNBUFFERED", "1");
     for (name, value) in own {

@@ -57,6 +57,10 @@ impl Actor {
         Self { name: name.into(), role: Role::Operator, token: None, holder: None }
     }
 
+    pub(super) fn names_a_task_of(name: &str, automation: &str) -> bool {
+        name.strip_prefix(automation).is_some_and(|rest| rest.starts_with(" (task "))
+    }
+
     pub(super) fn of_task(automation: &str, holder: Holder) -> Self {
         Self {
             name: format!("{automation} (task {})", holder.task),

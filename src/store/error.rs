@@ -12,6 +12,9 @@ pub enum Error {
     /// The request does not fit the present state of things.
     #[error("{0}")]
     Conflict(String),
+    /// Whoever asked may not do this.
+    #[error("{0}")]
+    Forbidden(String),
     /// The token, task or runner that asked has ended.
     #[error("{0}")]
     Expired(String),

@@ -70,7 +70,11 @@ impl Tx<'_> {
     }
 
     fn remove_tasks(&self, ids: &[i64]) -> Result<()> {
+        // One may have been restarted since it was picked.
+        let ids: Vec<i64> = self.all("SELECT id FROM tasks WHERE id = ANY(?1) AND finished_at + 0 > 0", args![ids])?;
         self.execute("DELETE FROM logs WHERE task = ANY(?1)", args![ids])?;
+        self.execute("DELETE FROM posts WHERE task = ANY(?1)", args![ids])?;
+        self.remove_artifacts(&self.all("SELECT id FROM artifacts WHERE task = ANY(?1)", args![ids])?)?;
         self.execute("DELETE FROM actions WHERE task = ANY(?1) AND task IS NOT NULL", args![ids])?;
         self.execute("DELETE FROM tasks WHERE id = ANY(?1)", args![ids]).map(drop)
     }

@@ -8,7 +8,7 @@ use super::actions::Subject;
 use super::add::check_priority;
 use super::pools::unknown;
 use super::sql::{args, record, stored_as_text};
-use super::{Actor, Db, Error, Pool, Result, Tx};
+use super::{Action, Actor, Artifact, Db, Error, Pool, Post, Result, TaskFinish, Tx};
 use crate::clock::{Millis, Timestamp};
 use crate::manifest::Mode;
 use crate::rules::{Cause, TaskState};
@@ -33,6 +33,12 @@ record! {
         /// Who started it by hand.
         pub user: Option<String> = "created_by",
         pub stopped_by: Option<String>,
+        /// Who asked its bot to stop by itself.
+        pub interrupted_by: Option<String>,
+        /// How its bot said that it went.
+        pub finish: Option<TaskFinish>,
+        /// It was created as a test.
+        pub test: bool,
         /// Laid over the automation's own.
         pub parameters: Map<String, Value> = "coalesce(parameters, '{}')",
         /// The revision that it runs under.
@@ -42,6 +48,17 @@ record! {
         pub started_at: Option<Timestamp>,
         pub finished_at: Option<Timestamp>,
     }
+}
+
+/// A task with what was done to it, and what its bot posted.
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskDetail {
+    #[serde(flatten)]
+    pub task: Task,
+    pub actions: Vec<Action>,
+    pub posts: Vec<Post>,
+    pub artifacts: Vec<Artifact>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -71,6 +88,12 @@ impl Db<'_> {
     pub fn task(&self, id: i64) -> Result<Task> {
         self.one(&format!("SELECT {} FROM tasks WHERE id = ?1", Task::COLUMNS), args![id])?
             .ok_or_else(|| Error::NotFound(format!("there is no task {id}; see `nightdesk tasks list`")))
+    }
+
+    /// With its first `limit` posts, and as many artifacts.
+    pub fn task_detail(&self, id: i64, limit: usize) -> Result<TaskDetail> {
+        let (posts, artifacts) = (self.posts(Some(id), 0, limit)?, self.artifacts(Some(id), 0, limit)?);
+        Ok(TaskDetail { task: self.task(id)?, actions: self.task_actions(id)?, posts, artifacts })
     }
 
     /// Up to `limit` matching tasks past the id `after`.
@@ -157,7 +180,7 @@ impl Tx<'_> {
         if task.state.is_finished() {
             return Err(Error::Conflict(format!("task {id} is {} already", task.state)));
         }
-        self.execute("UPDATE tasks SET stopped_by = ?2 WHERE id = ?1", args![id, actor.name])?;
+        self.execute("UPDATE tasks SET stopped_by = ?2, restarts = 0 WHERE id = ?1", args![id, actor.name])?;
         if task.state == TaskState::Pending {
             self.dismiss_tasks("id = ?1", id, TaskState::Canceled, &format!("stopped by {}", actor.name))?;
         }

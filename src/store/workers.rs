@@ -3,7 +3,7 @@
 use super::lane::{Lane, PROCESSING, TIMEOUT, TOP_PRIORITY};
 use super::sql::{args, record};
 use super::sweep::Held;
-use super::{Db, Event, Holder, Item, Result, Runner, Tx};
+use super::{Db, Event, Holder, Item, Result, Runner, TaskFinish, Tx};
 use crate::manifest::{EventType, Trigger};
 use crate::rules::{Cause, TaskState};
 
@@ -55,6 +55,7 @@ record! {
         readied_at_start: i64,
         stopped_by: Option<String>,
         failed: bool,
+        finish: Option<TaskFinish>,
         message: Option<String>,
     }
 }
@@ -158,21 +159,24 @@ impl Tx<'_> {
             return Ok(());
         }
         self.undecided.insert(task.automation.clone());
-        if matches!(ending, Ending::Lost(_)) && task.claimed == 0 && task.stopped_by.is_none() {
+        if matches!(ending, Ending::Lost(_)) && task.claimed == 0 && task.stopped_by.is_none() && task.finish.is_none()
+        {
             if let Some(pool) = pool.as_ref().filter(|_| task.queue != 0) {
                 self.state(pool).waiting_tasks += 1;
             }
             let sql = "UPDATE tasks SET state = 'PENDING', runner = NULL, started_at = NULL, failed = 0, message = NULL WHERE id = ?1";
             return self.execute(sql, args![id]).map(drop);
         }
-        self.close_task(id, &task, pool.as_ref())
+        self.close_task(id, &task, pool.as_ref())?;
+        self.requeue_if_restarted(id)
     }
 
     fn close_task(&mut self, id: i64, task: &Running, pool: Option<&super::Pool>) -> Result<()> {
-        let (state, message) = match &task.stopped_by {
-            Some(user) => (TaskState::Canceled, Some(format!("stopped by {user}"))),
-            None if task.failed => (TaskState::Failed, task.message.clone()),
-            None => (TaskState::Succeeded, task.message.clone()),
+        let (state, message) = match (&task.stopped_by, &task.finish) {
+            (Some(user), _) => (TaskState::Canceled, Some(format!("stopped by {user}"))),
+            (_, Some(finish)) => finish.verdict(task.message.as_deref().filter(|_| task.failed)),
+            _ if task.failed => (TaskState::Failed, task.message.clone()),
+            _ => (TaskState::Succeeded, task.message.clone()),
         };
         let sql = "UPDATE tasks SET state = ?2, message = ?3, finished_at = ?4 WHERE id = ?1";
         self.execute(sql, args![id, state, message, self.now])?;

@@ -66,6 +66,10 @@ impl Worker<'_> {
         if self.shift.is_aborted() {
             return self.retire(runner_stopped());
         }
+        let _shared = match secrets::SharedMask::new(&self.shift.store, self.assignment, &command.mask) {
+            Ok(shared) => shared,
+            Err(error) => return self.retire(Ending::Unstartable(error.to_string())),
+        };
         match self.assignment.automation.spec.mode {
             Mode::Item => item::work_off(self, command, items),
             Mode::Stream => stream::work_off(self, &command, &items),

@@ -148,6 +148,10 @@ CREATE TABLE tasks (
     claimed BIGINT NOT NULL DEFAULT 0,
     stopped_by TEXT,
     failed BIGINT NOT NULL DEFAULT 0,
+    finish TEXT,
+    interrupted_by TEXT,
+    restarts BIGINT NOT NULL DEFAULT 0,
+    test BIGINT NOT NULL DEFAULT 0,
     exit_code BIGINT,
     message TEXT
 );
@@ -181,6 +185,60 @@ CREATE TABLE runners (
     max_processes BIGINT NOT NULL,
     started_at BIGINT NOT NULL,
     lease_until BIGINT NOT NULL
+);
+
+-- What bots post
+
+-- For an entry of a log, `message` is the log's label.
+CREATE TABLE posts (
+    id BIGINT PRIMARY KEY,
+    kind TEXT NOT NULL,
+    task BIGINT,
+    actor TEXT NOT NULL,
+    at BIGINT NOT NULL,
+    message TEXT COLLATE "C" NOT NULL,
+    details TEXT NOT NULL
+);
+CREATE INDEX posts_by_task ON posts (task, id);
+CREATE INDEX posts_by_journal ON posts (message, id) WHERE kind = 'LOG';
+
+CREATE TABLE journals (
+    label TEXT COLLATE "C" PRIMARY KEY,
+    columns TEXT NOT NULL,
+    created_at BIGINT NOT NULL
+);
+
+-- `received` counts bytes, and is null until the upload begins.
+CREATE TABLE artifacts (
+    id BIGINT PRIMARY KEY,
+    kind TEXT NOT NULL,
+    task BIGINT,
+    post BIGINT,
+    name TEXT NOT NULL,
+    file_name TEXT NOT NULL,
+    actor TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    received BIGINT,
+    complete BIGINT NOT NULL DEFAULT 0
+);
+CREATE INDEX artifacts_by_task ON artifacts (task, id);
+CREATE INDEX artifacts_by_age ON artifacts (complete, created_at, id);
+
+CREATE TABLE artifact_chunks (
+    artifact BIGINT NOT NULL,
+    start BIGINT NOT NULL,
+    bytes BYTEA NOT NULL,
+    PRIMARY KEY (artifact, start)
+);
+
+-- The secrets of unmanaged credentials. `bytes` is a nonce and then the ciphertext.
+CREATE TABLE secrets (
+    credential TEXT COLLATE "C" NOT NULL,
+    key TEXT COLLATE "C" NOT NULL,
+    bytes BYTEA NOT NULL,
+    changed_by TEXT NOT NULL,
+    changed_at BIGINT NOT NULL,
+    PRIMARY KEY (credential, key)
 );
 
 -- Loads

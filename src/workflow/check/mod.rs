@@ -59,7 +59,7 @@ impl Checker<'_> {
             Spec::Datasource(_) => self.datasource(&workflow.datasources[name], report),
             Spec::Settings(settings) => self.settings(settings, report),
             Spec::Format(format) => Reader::problems_of(format).into_iter().for_each(|one| report.problem("", one)),
-            Spec::Credential(_) => {}
+            Spec::Credential(credential) => one_home(credential, report),
         }
     }
 
@@ -117,6 +117,16 @@ fn refuse_zero(span: Span, pointer: &str, report: &mut Report) {
         report
             .error(pointer, format!("`{key}` must be longer than zero"))
             .help("lengthen it, or leave it to its default");
+    }
+}
+
+/// A credential's secrets are either named by its manifest or kept by the store.
+fn one_home(credential: &manifest::Credential, report: &mut Report) {
+    report.only_with("/secrets", !credential.unmanaged, "`unmanaged: false`");
+    if !credential.unmanaged && credential.secrets.is_empty() {
+        report
+            .error("/name", "this credential has no secrets")
+            .help("list them under `secrets`, or write `unmanaged: true` to set them through the API");
     }
 }
 
