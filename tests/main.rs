@@ -3,6 +3,7 @@
 mod api;
 mod apply;
 mod automations;
+mod botcity;
 mod expressions;
 mod graph;
 mod items;

@@ -18,7 +18,7 @@ use crate::store::{Actor, Role};
 const MEMORY: Duration = Duration::from_secs(1);
 
 /// The bearer token, or the one in the header that the BotCity SDK sends.
-fn token(headers: &HeaderMap) -> Result<&str> {
+pub(super) fn token(headers: &HeaderMap) -> Result<&str> {
     let text = |name: &str| headers.get(name)?.to_str().ok();
     let bearer = text(header::AUTHORIZATION.as_str())
         .and_then(|value| value.split_once(' '))
@@ -29,13 +29,15 @@ fn token(headers: &HeaderMap) -> Result<&str> {
     })
 }
 
+pub(super) fn unknown_token() -> Problem {
+    Problem::new(StatusCode::UNAUTHORIZED, "the token is unknown, was revoked, or ended with its task")
+}
+
 impl App {
     /// Whose token this is, if it is good now and has at least `role`.
     pub async fn authenticate(&self, token: &str, role: Role) -> Result<Actor> {
         let token = token.to_owned();
-        let actor = self.read(move |db| db.authenticate(&token)).await?.ok_or_else(|| {
-            Problem::new(StatusCode::UNAUTHORIZED, "the token is unknown, was revoked, or ended with its task")
-        })?;
+        let actor = self.read(move |db| db.authenticate(&token)).await?.ok_or_else(unknown_token)?;
         if actor.role < role {
             let message = format!("`{}` has the role {}, and this needs {role}", actor.name, actor.role);
             return Err(Problem::new(StatusCode::FORBIDDEN, message));
@@ -72,7 +74,7 @@ callers!(Viewer, Bot, Operator);
 #[derive(Clone)]
 pub struct Worker {
     pub actor: Actor,
-    /// Hides every declared secret, and the caller's own token.
+    /// Hides every secret that the caller may know, its own token too.
     pub mask: Mask,
 }
 
@@ -107,7 +109,8 @@ impl FromRequestParts<App> for Worker {
             return Ok(worker);
         }
         let (actor, own) = (app.authenticate(token, Role::Bot).await?, token.to_owned());
-        let mask = app.read(move |db| Ok(secrets::mask(&*db.workflow()?, &[&own]))).await?;
+        let caller = actor.clone();
+        let mask = app.read(move |db| secrets::mask_of(db, &caller, &own)).await?;
         let worker = Self { actor, mask };
         app.acquaintances.remember(token.to_owned(), worker.clone(), generation);
         Ok(worker)

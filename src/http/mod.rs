@@ -7,6 +7,7 @@ mod api;
 mod app;
 mod download;
 mod json;
+mod maestro;
 mod openapi;
 mod pace;
 mod problem;
@@ -33,6 +34,7 @@ pub use upload::Upload;
 fn router(app: App) -> Router {
     api::table()
         .into_router()
+        .merge(maestro::router())
         .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is no such route; see `/api/v1/openapi.json`"))
         .method_not_allowed_fallback(async || {
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method; see `/api/v1/openapi.json`")

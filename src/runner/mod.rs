@@ -18,6 +18,9 @@ pub use shutdown::Shutdown;
 use crate::store::{Error, Result, Store};
 use shift::{Patience, Shift};
 
+/// The BotCity SDK wants an organization as its fourth argument, and only sends it back.
+pub const ORGANIZATION: &str = "nightdesk";
+
 /// The longest that the loop sleeps.
 const TICK: Duration = Duration::from_millis(250);
 

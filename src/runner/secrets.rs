@@ -46,13 +46,11 @@ impl Drop for SharedMask {
     }
 }
 
-/// The mask of a caller that is one of this process's workers.
-pub fn mask_of_worker(actor: &Actor) -> Option<Mask> {
-    WORKERS.lock().get(&actor.holder?.worker).cloned()
-}
-
-/// Hides all that any other caller may know, and its token.
-pub fn mask_of_stranger(db: &Db, actor: &Actor, token: &str) -> store::Result<Mask> {
+/// Hides all that a caller of the server may know, and its token.
+pub fn mask_of(db: &Db, actor: &Actor, token: &str) -> store::Result<Mask> {
+    if let Some(shared) = actor.holder.and_then(|own| WORKERS.lock().get(&own.worker).cloned()) {
+        return Ok(shared);
+    }
     let mask = mask(&*db.workflow_of(actor)?, &[token]);
     mask.learn(db.secrets_open_to(actor)?);
     Ok(mask)

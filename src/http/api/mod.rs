@@ -5,6 +5,7 @@ mod items;
 mod loads;
 mod metrics;
 mod page;
+pub mod posts;
 mod system;
 mod tasks;
 pub mod work;
@@ -49,6 +50,9 @@ pub fn table() -> Table {
     table.add(Method::GET, "/api/v1/loads/{id}/rejects", loads::rejects, "List a load's rejected records");
     table.add(Method::GET, "/api/v1/loads/{id}/export", loads::export, "Download a load's rows with their outcomes, as CSV");
     table.add(Method::POST, "/api/v1/loads/{id}/retry", loads::retry, "Take a failed or skipped load again");
+    table.add(Method::GET, "/api/v1/posts", posts::list, "The alerts, messages, errors and log entries that bots posted");
+    table.add(Method::GET, "/api/v1/artifacts", posts::artifacts, "The files that bots uploaded");
+    table.add(Method::GET, "/api/v1/artifacts/{id}/file", posts::download, "Download an artifact");
 
     table.add(Method::GET, "/api/v1/status", system::status, "How everything stands, and why whatever is not moving is not");
     table.add(Method::GET, "/api/v1/revisions", system::revisions, "List what has been applied, oldest first");

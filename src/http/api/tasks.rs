@@ -8,7 +8,10 @@ use serde_json::{Map, Value};
 use super::page::{Page, Paging};
 use crate::http::{App, Json, Operator, Path, Query, Result, Viewer};
 use crate::rules::{Cause, TaskState};
-use crate::store::{Action, LogEntry, NewTask, Task, TaskFilter};
+use crate::store::{LogEntry, NewTask, Task, TaskDetail, TaskFilter};
+
+/// A task comes with this many posts, and as many artifacts. Their own routes page through the rest.
+const MOST_POSTS: usize = 1000;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -44,13 +47,6 @@ pub struct Started {
     items: Vec<Task>,
 }
 
-#[derive(Serialize, JsonSchema)]
-pub struct TaskDetail {
-    #[serde(flatten)]
-    task: Task,
-    actions: Vec<Action>,
-}
-
 pub async fn list(State(app): State<App>, _: Viewer, Query(listing): Query<Listing>) -> Result<Json<Page<Task>>> {
     let Listing { automation, datapool: pool, state, newest_first, paging } = listing;
     let filter = TaskFilter { automation, pool, state, newest_first };
@@ -58,7 +54,7 @@ pub async fn list(State(app): State<App>, _: Viewer, Query(listing): Query<Listi
 }
 
 pub async fn show(State(app): State<App>, _: Viewer, Path(id): Path<i64>) -> Result<Json<TaskDetail>> {
-    app.read(move |db| Ok(TaskDetail { task: db.task(id)?, actions: db.task_actions(id)? })).await.map(Json)
+    app.read(move |db| db.task_detail(id, MOST_POSTS)).await.map(Json)
 }
 
 pub async fn logs(

@@ -4,11 +4,8 @@ use std::ffi::OsString;
 
 use crate::manifest::Mode;
 use crate::process::{Command, Environment, SecretError, Stop};
-use crate::runner::{Shift, secrets};
+use crate::runner::{ORGANIZATION, Shift, secrets};
 use crate::store::Assignment;
-
-/// The SDK wants an organization as its fourth argument, and only sends it back.
-const ORGANIZATION: &str = "nightdesk";
 
 pub(super) fn for_task(shift: &Shift, assignment: &Assignment, stop: &Stop) -> Result<Command, SecretError> {
     let Assignment { workflow, automation, holder, token, .. } = assignment;
