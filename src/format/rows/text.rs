@@ -37,6 +37,10 @@ impl Text<'_> {
         loop {
             // An unfinished row is split again after each read, so a long one gets longer reads.
             bytes.resize(self.block.max(batch.text.len().min(1 << 20)), 0);
+            if batch.text.len() > 1 << 19 {
+                // Room for the longest record at once, as each step of growth would leave a copy behind.
+                batch.text.reserve((MAX_RECORD_BYTES + (4 << 20)).saturating_sub(batch.text.len()));
+            }
             let read = self.file.read_at(&mut bytes, offset)?;
             offset += read as u64;
             progress.reach(offset)?;
