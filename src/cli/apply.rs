@@ -125,6 +125,8 @@ impl Apply {
         validate::show(workflow.warnings());
         let store = connect.create(Some(workflow.root().into()))?;
         let Applied { revision, mut plan } = apply(&store, workflow, self.prune)?;
+        // `run PATH` applies too, but must not end a STOP each time that it is started.
+        store.write(|tx| tx.resume_parsers()).wait()?;
         if plan.difference.is_empty() {
             say!("no changes; the store is at revision {revision}");
         } else {

@@ -51,6 +51,15 @@ fn describe(status: &store::Status) -> String {
         [pool.name.clone(), pool.condition().into()].into_iter().chain(counts).collect()
     };
     let sections = [
+        section(
+            &["PARSER", "FOLDER", "LOADING", "WAITING"],
+            &status.parsers,
+            |parser| {
+                let (loading, waiting) = (parser.loading.join(", "), parser.waiting_files.to_string());
+                vec![parser.name.clone(), parser.input_directory.clone(), loading, waiting]
+            },
+            |parser| parser.reason.as_ref(),
+        ),
         section(&pool_headings, &status.datapools, pool_cells, |pool| pool.reason.as_ref()),
         section(
             &["AUTOMATION", "MODE", "RUNNING", "PENDING TASKS"],

@@ -3,7 +3,7 @@
 //! Each function can be called again after a crash at any point in it.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
@@ -14,6 +14,8 @@ use rustix::io::Errno;
 use super::{Error, Result, digest};
 use crate::manifest::OutputFormat;
 
+/// Follows a file's name in the name of the file that says what is wrong with it.
+pub const REASON: &str = ".error.json";
 /// In bytes, on the common file systems.
 const LONGEST_NAME: usize = 255;
 const LONGEST_EXTENSION: usize = 32;
@@ -85,6 +87,11 @@ pub fn create(path: &Path) -> Result<File> {
     })
 }
 
+/// Removes a file for good, if it is there.
+pub fn remove_synced(path: &Path) -> Result<()> {
+    remove(path).and_then(|()| sync_folder(folder_of(path)))
+}
+
 /// Removes a file, if it is there.
 pub fn remove(path: &Path) -> Result<()> {
     match fs::remove_file(path) {
@@ -113,11 +120,12 @@ fn variants(name: &OsStr) -> impl Iterator<Item = OsString> {
     (1..u64::MAX).map(move |count| marked(name, &if count == 1 { String::new() } else { format!(".{count}") }, ""))
 }
 
-/// A name like `name` that nothing in `folder` has now. `mark` sets it apart without a search through its namesakes.
+/// A name like `name` that nothing in `folder` has now, with or without `REASON` after it. `mark` sets it apart without a
+/// search through its namesakes.
 pub fn free_name(folder: &Path, name: &OsStr, mark: &str) -> Result<OsString> {
     let set_apart = marked(name, mark, "");
     for name in std::iter::once(name.to_owned()).chain(variants(&set_apart)) {
-        if !exists(&folder.join(&name))? {
+        if !exists(&folder.join(&name))? && !exists(&folder.join(marked(&name, "", REASON)))? {
             return Ok(name);
         }
     }
@@ -141,7 +149,9 @@ pub fn reveal(hidden: &Path, name: &OsStr) -> Result<()> {
         match rename_new(hidden, &hidden.with_file_name(name)) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists && exists(hidden)? => {}
             // It has been shown already. Were its folder gone, it might be in there still.
-            Err(_) if !exists(hidden)? && folder_of(hidden).is_dir() => break,
+            Err(_) if !exists(hidden)? => {
+                return fs::read_dir(folder_of(hidden)).map(drop).failing("use", folder_of(hidden));
+            }
             other => return other.failing("rename", hidden),
         }
     }
@@ -167,21 +177,36 @@ pub fn have_same_content(one: &Path, other: &Path) -> bool {
     digest_of(one).is_some_and(|one| Some(one) == digest_of(other))
 }
 
-/// Copies a file with its time and mode, by way of `hidden`. Says whether it did: not if `to` is taken.
+/// Copies a file with its time and mode, by way of `hidden`. Says whether it did: not if `to` is taken, or the file
+/// changed meanwhile.
 pub fn copy(from: &Path, to: &Path, hidden: &Path) -> Result<bool> {
-    let (mut source, mut copy) = (File::open(from).failing("read", from)?, create(hidden)?);
-    let metadata = source.metadata().failing("read", from)?;
-    let written = io::copy(&mut source, &mut copy).and_then(|_| {
+    let source = File::open(from).failing("read", from)?;
+    let before = source.metadata().failing("read", from)?;
+    put(to, hidden, |mut copy| {
+        io::copy(&mut &source, &mut copy)?;
         // Not every file system keeps these.
-        let _ = metadata.modified().and_then(|time| copy.set_modified(time));
-        let _ = copy.set_permissions(metadata.permissions());
-        copy.sync_all()
+        let _ = before.modified().and_then(|time| copy.set_modified(time));
+        let _ = copy.set_permissions(before.permissions());
+        Ok(is_unchanged(&before, &source.metadata()?))
+    })
+}
+
+pub fn is_unchanged(before: &Metadata, now: &Metadata) -> bool {
+    (now.len(), now.modified().ok()) == (before.len(), before.modified().ok())
+}
+
+/// Writes `to` whole, by way of `hidden`. Says whether it did: not if `to` is taken, or `write` says not to.
+pub fn put(to: &Path, hidden: &Path, write: impl FnOnce(&File) -> io::Result<bool>) -> Result<bool> {
+    let file = create(hidden)?;
+    let placed = write(&file).and_then(|is_wanted| {
+        file.sync_all()?;
+        crate::crash::point("disk.written");
+        if is_wanted { rename_new(hidden, to).map(|()| true) } else { Ok(false) }
     });
-    crate::crash::point("disk.copied");
-    match written.and_then(|()| rename_new(hidden, to)) {
-        Ok(()) => sync_folder(folder_of(to)).map(|()| true),
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => remove(hidden).map(|()| false),
-        Err(error) => remove(hidden).and(Err(error).failing("write", to)),
+    match placed {
+        Ok(true) => sync_folder(folder_of(to)).map(|()| true),
+        Err(error) if error.kind() != ErrorKind::AlreadyExists => remove(hidden).and(Err(error).failing("write", to)),
+        _ => remove(hidden).map(|()| false),
     }
 }
 

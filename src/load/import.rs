@@ -49,8 +49,7 @@ impl Import<'_> {
         };
         let path = self.path.and_then(|path| Some(std::path::absolute(path).ok()?.display().to_string()));
         let begun = store.write(move |tx| {
-            let same = tx.loads_of_content(new.kind, &new.source, new.digest.as_deref().unwrap_or_default())?;
-            let load = match same.iter().rfind(|load| load.state != LoadState::Loaded) {
+            let load = match tx.unfinished_import(&new.source, new.digest.as_deref().unwrap_or_default())? {
                 Some(unfinished) => tx.retry_load(unfinished.id)?,
                 None => tx.begin_load(&new, Driver::Caller)?,
             };

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::disk::Failing;
+use super::disk::{self, Failing};
 use super::{Error, Result};
 use crate::format::{Checked, Code, FileFault, FileHeader, Increment, Progress, ReadError, Reader};
 
@@ -42,7 +42,7 @@ impl Input {
 
     pub(super) fn has_changed(&self) -> Result<bool, Error> {
         let now = self.file.metadata().failing("read", Path::new(&self.header.full_name))?;
-        Ok((now.len(), now.modified().ok()) != (self.metadata.len(), self.metadata.modified().ok()))
+        Ok(!disk::is_unchanged(&self.metadata, &now))
     }
 }
 

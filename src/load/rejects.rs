@@ -33,7 +33,7 @@ pub(super) fn write(loader: &Loader, checked: &Checked, folder: &Path) -> Result
         })?;
         crate::crash::point("load.rejects-written");
     }
-    disk::write_once(&hidden, &disk::marked(name, &mark, ".error.json"), |file| {
+    disk::write_once(&hidden, &disk::marked(name, &mark, disk::REASON), |file| {
         let mut reasons = BufWriter::new(file);
         each(&mut |reject| writeln!(reasons, "{}", fault(reject)))?;
         reasons.flush().failing("write", &hidden)

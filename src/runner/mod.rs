@@ -4,7 +4,9 @@
 //! takes time and never blocks the loop, so a pass in which no duty is busy and nothing changed means all is done.
 
 mod housekeeping;
+mod intake;
 mod lease;
+mod outbox;
 pub mod secrets;
 mod shift;
 mod shutdown;
@@ -39,6 +41,11 @@ pub struct Options {
 trait Duty {
     /// Starts what is due. Once the shift is closing it starts nothing, and only says whether it is still busy.
     fn attend(&mut self, shift: &Arc<Shift>) -> Result<Outlook>;
+
+    /// Asked before `run --once` ends: whether work has come from outside the store since it last looked.
+    fn finds_more(&mut self) -> bool {
+        false
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -59,7 +66,12 @@ impl Outlook {
 }
 
 fn duties() -> Vec<Box<dyn Duty>> {
-    vec![Box::new(tasks::Tasks::default()), Box::new(housekeeping::Housekeeping::default())]
+    vec![
+        Box::new(intake::Intake::default()),
+        Box::new(tasks::Tasks::default()),
+        Box::new(outbox::Outbox::default()),
+        Box::new(housekeeping::Housekeeping::default()),
+    ]
 }
 
 /// Works until it is told to stop or, with `once`, until it is done. A runner that loses its lease signs on again.
@@ -103,6 +115,9 @@ fn work(shift: &Arc<Shift>) -> Result<()> {
         }
         patience.recover();
         if shift.options.once && !outlook.busy && !outlook.expecting && changes.generation() == seen {
+            if duties.iter_mut().any(|duty| duty.finds_more()) {
+                continue;
+            }
             return Ok(());
         }
         changes.wait(seen, outlook.again_in.unwrap_or(TICK).min(TICK));

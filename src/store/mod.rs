@@ -30,6 +30,7 @@ mod lease;
 mod loads;
 mod logs;
 mod migrate;
+mod outbox;
 mod outputs;
 mod plan;
 mod pools;
@@ -74,12 +75,12 @@ pub use filter::ItemFilter;
 pub use item::{Item, ItemDetail, Source};
 pub use journals::{Journal, JournalColumn};
 pub use lease::RunnerLock;
-pub use loads::LoadTotals;
 pub use loads::{
-    Conclusion, Driver, ErrorGroup, Job, Load, LoadDetail, LoadFilter, LoadKind, LoadState, NewLoad, Reject, RowState,
-    Slice, SourceRow, Staged, Step, Ticket,
+    Admission, Conclusion, Driver, ErrorGroup, Job, Load, LoadDetail, LoadFilter, LoadKind, LoadState, LoadTotals,
+    NewLoad, ParserStatus, Reject, RowState, RunTotals, Sighting, Slice, SourceRow, Staged, Step, Ticket, WaitingFile,
 };
 pub use logs::LogEntry;
+pub use outbox::{Letter, Outbox};
 pub use plan::{Gravity, Impact, Plan};
 pub use pools::{Pool, Standing};
 pub use posts::{NewPost, Post, PostKind};

@@ -64,10 +64,21 @@ impl Tx<'_> {
                 self.refuse_output(pool, row.id, why)?;
                 continue;
             }
+            let eof = header.is_some_and(|header| header["eof"] == true);
             for (output, values) in files {
                 self.execute(
-                    "INSERT INTO outbox (id, revision, automation, output, item, record) VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
-                    args![self.next_id("outbox")?, revision, automation.spec.name, output, row.id, Value::Object(values).to_string()],
+                    "INSERT INTO outbox (id, revision, automation, output, item, load, eof, record)
+                     VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
+                    args![
+                        self.next_id("outbox")?,
+                        revision,
+                        automation.spec.name,
+                        output,
+                        row.id,
+                        row.load,
+                        eof,
+                        Value::Object(values).to_string()
+                    ],
                 )?;
                 self.wake();
             }

@@ -67,6 +67,7 @@ impl Tx<'_> {
             )?;
             self.db.revision = id;
             self.declare_pools(workflow, &before)?;
+            self.resume_changed_parsers(workflow)?;
         }
         self.shared.catalog.forget(self.revision);
         for pool in self.open_all_pools()? {

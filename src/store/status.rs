@@ -1,5 +1,7 @@
 //! How everything stands, and why whatever is not moving is not. It reads no item, so it costs the same at any size.
 
+use std::collections::HashMap;
+
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -7,7 +9,7 @@ use serde::Serialize;
 use super::lane::DELAYED;
 use super::sql::args;
 use super::workers::Crew;
-use super::{Db, Pool, Result, Runner, Standing};
+use super::{Db, ParserStatus, Pool, Result, Runner, Standing};
 use crate::clock::Timestamp;
 use crate::manifest::{ItemState, Mode, Trigger};
 use crate::rules::{Halt, PoolState, Workforce, why_not_moving};
@@ -19,6 +21,7 @@ pub struct Status {
     pub revision: i64,
     pub datapools: Vec<PoolStatus>,
     pub automations: Vec<AutomationStatus>,
+    pub parsers: Vec<ParserStatus>,
     pub runners: Vec<Runner>,
 }
 
@@ -51,7 +54,9 @@ pub struct AutomationStatus {
     pub running: usize,
     /// Its tasks that have not started.
     pub pending: i64,
-    /// Why its pending tasks do not start.
+    /// Records of DONE items that have yet to be written to its output folders.
+    pub unwritten: i64,
+    /// Why its pending tasks do not start, or its records are not written.
     pub reason: Option<String>,
 }
 
@@ -72,6 +77,7 @@ struct Scene<'a> {
     workflow: &'a Workflow,
     crew: Crew,
     runners: &'a [Runner],
+    unwritten: HashMap<String, (i64, Option<String>)>,
 }
 
 impl Scene<'_> {
@@ -107,6 +113,7 @@ impl Scene<'_> {
     }
 
     fn automation(&self, automation: &Automation, pending: i64) -> AutomationStatus {
+        let (unwritten, trouble) = self.unwritten.get(&automation.name).cloned().unwrap_or_default();
         let spec = &automation.spec;
         let reason = match (self.runners.len(), self.fitting_runners(automation)) {
             _ if pending == 0 => None,
@@ -121,7 +128,8 @@ impl Scene<'_> {
             concurrency: spec.concurrency,
             running,
             pending,
-            reason,
+            unwritten,
+            reason: trouble.or(reason),
         }
     }
 }
@@ -129,7 +137,7 @@ impl Scene<'_> {
 impl Db<'_> {
     pub fn status(&self) -> Result<Status> {
         let (workflow, runners) = (self.workflow()?, self.runners()?);
-        let scene = Scene { workflow: &workflow, crew: self.crew()?, runners: &runners };
+        let scene = Scene { workflow: &workflow, crew: self.crew()?, runners: &runners, unwritten: self.unwritten()? };
         let sql = "SELECT automation, count(*) FROM tasks WHERE state = 'PENDING' AND queue = 0 GROUP BY automation";
         let mut pending: IndexMap<String, i64> = self.all(sql, &[])?.into_iter().collect();
         let mut datapools = Vec::new();
@@ -144,12 +152,14 @@ impl Db<'_> {
         let automations = (workflow.automations())
             .map(|automation| scene.automation(automation, pending.get(&automation.spec.name).copied().unwrap_or(0)))
             .collect();
-        Ok(Status { revision: self.revision, datapools, automations, runners })
+        let parsers = self.parser_statuses(&workflow, &runners)?;
+        Ok(Status { revision: self.revision, datapools, automations, parsers, runners })
     }
 
     pub fn pool_status(&self, name: &str) -> Result<PoolStatus> {
         let (workflow, runners, (pool, state)) = (self.workflow()?, self.runners()?, self.pool_named(name)?);
-        Ok(Scene { workflow: &workflow, crew: self.crew()?, runners: &runners }.pool(&pool, state))
+        Ok(Scene { workflow: &workflow, crew: self.crew()?, runners: &runners, unwritten: HashMap::new() }
+            .pool(&pool, state))
     }
 
     /// When the item that has been ready the longest was added.

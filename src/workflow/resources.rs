@@ -61,6 +61,13 @@ pub struct Parser {
     pub outputs: Vec<Output>,
 }
 
+impl Parser {
+    /// Whether its files stay in the input folder.
+    pub fn leaves_files(&self) -> bool {
+        self.spec.post_processing == manifest::PostProcessing::Leave || self.spec.delta_publishing.is_some()
+    }
+}
+
 /// A pre or post script.
 #[derive(Debug)]
 pub struct Hook {

@@ -3,11 +3,14 @@
 //! Whoever works on a load holds its [`Ticket`]. Every change asks for it, and it is void once the load has changed
 //! hands, so a runner that was given up for dead commits nothing.
 
+mod acknowledge;
 mod items;
 mod life;
+mod parsers;
 mod retention;
 mod rows;
 mod slices;
+mod status;
 mod totals;
 
 use schemars::JsonSchema;
@@ -18,8 +21,10 @@ use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 pub(super) use items::Provenance;
 pub use items::{ErrorGroup, LoadDetail};
 pub use life::{Conclusion, Driver, NewLoad};
+pub use parsers::Admission;
 pub use rows::{RowState, SourceRow};
 pub use slices::{Job, Reject, Slice, Staged};
+pub use status::{ParserStatus, RunTotals, Sighting, WaitingFile};
 pub use totals::LoadTotals;
 
 use super::sql::{args, record, stored_as_json, stored_as_text};
@@ -78,7 +83,7 @@ record! {
         pub items: i64,
         /// Why it failed: `msg`, `msgCode` and `errorMessage`.
         pub fault: Option<Value>,
-        /// Why it failed, was skipped or is held up.
+        /// Why it failed or was skipped, or how its post script failed.
         pub message: Option<String>,
         /// Where its file was last put.
         pub path: Option<String>,
@@ -147,7 +152,7 @@ impl Load {
     }
 
     pub fn needs_attention(&self) -> bool {
-        self.state == LoadState::Failed || self.rejected > 0
+        self.rejected > 0 || (self.message.is_some() && self.state != LoadState::Skipped)
     }
 }
 
@@ -189,10 +194,21 @@ impl Db<'_> {
         Ok(due.into_iter().map(|(source, load, turn)| (source, Ticket { load, turn })).collect())
     }
 
-    /// The loads that one source has made of this content, oldest first.
-    pub fn loads_of_content(&self, kind: LoadKind, source: &str, digest: &str) -> Result<Vec<Load>> {
-        let condition = "digest = ?3 AND digest IS NOT NULL AND kind || '' = ?1 AND source || '' = ?2 ORDER BY id";
-        self.loads_where(condition, args![kind, source, digest])
+    /// The import of this content into `pool` that has yet to succeed.
+    pub fn unfinished_import(&self, pool: &str, digest: &str) -> Result<Option<Load>> {
+        self.first_of_content(LoadKind::Import, pool, digest, "state <> 'LOADED'")
+    }
+
+    /// The first load in which `parser` has taken this content, or is reading it.
+    pub fn earlier_load(&self, parser: &str, digest: &str) -> Result<Option<Load>> {
+        self.first_of_content(LoadKind::Parser, parser, digest, "(state = 'LOADED' OR step = 'READ')")
+    }
+
+    fn first_of_content(&self, kind: LoadKind, source: &str, digest: &str, condition: &str) -> Result<Option<Load>> {
+        // The `|| ''` keeps both databases on the digest's index.
+        let condition =
+            format!("digest = ?3 AND kind || '' = ?1 AND source || '' = ?2 AND {condition} ORDER BY id LIMIT 1");
+        Ok(self.loads_where(&condition, args![kind, source, digest])?.pop())
     }
 
     /// The load, unless it has changed hands.

@@ -331,12 +331,36 @@ CREATE TABLE load_totals (
     PRIMARY KEY (kind, source, state)
 ) /* clustered */;
 
--- Records that a DONE item sent to a folder, until a runner has written their files.
+-- What each runner last saw in a parser's folder. It outlasts the runner, until another has looked.
+CREATE TABLE parser_watches (
+    parser TEXT COLLATE "C" NOT NULL,
+    runner BIGINT NOT NULL,
+    is_owner BIGINT NOT NULL DEFAULT 0,
+    sighting TEXT,
+    PRIMARY KEY (parser, runner)
+);
+
+-- How much has been read of each file that stays in its folder.
+CREATE TABLE parser_marks (
+    parser TEXT COLLATE "C" NOT NULL,
+    file BYTEA NOT NULL,
+    mark TEXT NOT NULL,
+    PRIMARY KEY (parser, file)
+) /* clustered */;
+
+-- Records that a DONE item sent to a folder, until `runner` has written their files. `staged_by` is the runner whose
+-- hidden file is complete.
 CREATE TABLE outbox (
     id BIGINT PRIMARY KEY,
     revision BIGINT NOT NULL,
     automation TEXT NOT NULL,
     output BIGINT NOT NULL,
     item BIGINT NOT NULL,
+    load BIGINT,
+    eof BIGINT NOT NULL,
+    runner BIGINT,
+    staged_by BIGINT,
+    trouble TEXT,
     record TEXT NOT NULL
 );
+CREATE INDEX outbox_by_folder ON outbox (revision, automation, output, id);

@@ -1,5 +1,7 @@
 //! What `run --once` did, and what it leaves.
 
+mod loads;
+
 use std::collections::HashMap;
 use std::fmt::Write;
 
@@ -24,6 +26,8 @@ pub struct Baseline {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Summary {
+    #[serde(flatten)]
+    intake: loads::Summary,
     datapools: Vec<PoolSummary>,
     failed_tasks: Vec<Task>,
     elapsed_ms: Millis,
@@ -82,30 +86,37 @@ impl Baseline {
 
     pub fn summarize(self, store: &Store, output: Output) -> Result<Exit> {
         let mut summary = store.read(|db| {
-            let pools = db.status()?.datapools.into_iter();
+            let status = db.status()?;
+            let intake = loads::Summary::since(db, self.at, &status)?;
+            let pools = status.datapools.into_iter();
             Ok(Summary {
+                intake,
                 datapools: pools.map(|pool| PoolSummary::between(self.pools.get(&pool.name), pool)).collect(),
                 failed_tasks: db.tasks_failed_since(self.at, TASKS_NAMED)?,
                 elapsed_ms: db.now - self.at,
             })
         })?;
         summary.datapools.retain(|pool| pool.figures() != [0; 6] || pool.needs_attention());
-        let is_troubled =
-            !summary.failed_tasks.is_empty() || summary.datapools.iter().any(PoolSummary::needs_attention);
+        let is_troubled = summary.intake.needs_attention()
+            || !summary.failed_tasks.is_empty()
+            || summary.datapools.iter().any(PoolSummary::needs_attention);
         let printed = output.show(&summary, Summary::describe);
         // A reader that has left does not make a failure a success.
+        if summary.intake.is_blocked() {
+            return Ok(Exit::CouldNot);
+        }
         if is_troubled { Ok(Exit::NeedsAttention) } else { printed.map(|()| Exit::Fine) }
     }
 }
 
 impl Summary {
     fn describe(&self) -> String {
-        if self.datapools.is_empty() && self.failed_tasks.is_empty() {
-            return "nothing to do\n".into();
+        let (mut text, remarks) = (self.intake.table(), self.intake.remarks());
+        if text.is_empty() && self.datapools.is_empty() && self.failed_tasks.is_empty() {
+            return printable(&remarks) + if self.intake.is_blocked() { "" } else { "nothing to do\n" };
         }
         let row =
             |pool: &PoolSummary| [pool.name.clone()].into_iter().chain(pool.figures().map(|n| n.to_string())).collect();
-        let mut text = String::new();
         if !self.datapools.is_empty() {
             text += &grid(
                 &["DATAPOOL", "ADDED", "DONE", "RETRIED", "FAILED", "TIMEOUT", "LEFT"],
@@ -113,6 +124,7 @@ impl Summary {
             );
             text.push('\n');
         }
+        text += &remarks;
         for pool in &self.datapools {
             let (name, word) = (&pool.name, crate::rules::shell_word(&pool.name));
             if pool.failed > 0 {

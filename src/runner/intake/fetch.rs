@@ -1,0 +1,89 @@
+//! Brings a claimed file into its load's working folder. Its source goes only once it is safe there.
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+
+use super::delta;
+use super::stamp::Stamp;
+use super::trip::{Notes, Trip};
+use crate::load::Result;
+use crate::load::disk;
+use crate::workflow::Parser;
+
+impl Trip<'_> {
+    /// Where the file is to be fetched from, if it is there and is the one that was claimed.
+    pub fn origin(&self) -> Result<Option<PathBuf>> {
+        if let Some(filed) = &self.notes.filed {
+            let workflow = self.shift.store.read(|db| db.workflow_at(filed.revision))?;
+            let path = workflow.parser(&self.load.source).map(|parser| parser.error_directory.join(&filed.name));
+            return Ok(path.filter(|path| path.is_file()));
+        }
+        let is_wanted = |stamp| stamp == self.notes.stamp || (self.load.retries > 0 && self.parser.leaves_files());
+        let is_there = self.notes.increment.is_none() && Stamp::at(&self.arrival()).is_some_and(is_wanted);
+        Ok(is_there.then(|| self.arrival()))
+    }
+
+    /// Says whether the file is in the working folder now.
+    pub fn fetch(&mut self, growing: Option<&File>) -> Result<bool> {
+        let (kept, hidden) = (self.kept(), self.hidden_in(&self.subfolder()));
+        disk::make_folder(&self.subfolder())?;
+        self.hold()?;
+        let (origin, is_there) = (self.origin()?, disk::exists(&kept)?);
+        let stays = self.parser.leaves_files() && self.notes.filed.is_none();
+        match (&origin, growing.zip(self.notes.increment.as_ref())) {
+            _ if is_there => {}
+            (_, Some((file, (increment, mark)))) => {
+                _ = disk::put(&kept, &hidden, |copy| delta::copy(file, increment, mark, copy))?
+            }
+            (Some(from), None) if stays => {
+                self.notes.stamp = Stamp::at(from).unwrap_or_default();
+                disk::copy(from, &kept, &hidden)?;
+            }
+            (Some(from), None) => _ = disk::rename(from, &kept)? || disk::copy(from, &kept, &hidden)?,
+            (None, None) => {}
+        }
+        if !disk::exists(&kept)? {
+            return Ok(false);
+        }
+        crate::crash::point("intake.fetched");
+        // It is still there if it had to be copied. A namesake that has come since is not its origin.
+        if let Some(from) =
+            self.origin()?.filter(|from| !stays && (self.notes.filed.is_none() || disk::have_same_content(from, &kept)))
+        {
+            disk::remove_synced(&from)?;
+        }
+        crate::crash::point("intake.source-removed");
+        match (origin, &self.notes.filed) {
+            (Some(from), Some(filed)) => {
+                disk::remove(&from.with_file_name(disk::marked(&filed.name, "", disk::REASON)))?
+            }
+            _ if self.load.retries == 0 => remove_triggers(&self.parser, &self.notes)?,
+            _ => {}
+        }
+        Ok(true)
+    }
+
+    /// Forgets the load of a file that went away, or changed, before it was fetched. A later scan sees it anew.
+    pub fn withdraw(&self) -> Result<()> {
+        disk::remove(&self.hidden_in(&self.subfolder()))?;
+        // This fails if a runner that was thought dead has just moved the file in.
+        if fs::remove_dir(self.subfolder()).is_err() && disk::exists(&self.kept())? {
+            return Ok(());
+        }
+        let ticket = self.load.ticket();
+        self.write(move |tx| tx.withdraw_load(ticket))
+    }
+}
+
+/// Removes the trigger files that have done their job. One that has come with a new file of the same name stays.
+pub(super) fn remove_triggers(parser: &Parser, notes: &Notes) -> Result<()> {
+    let stamp_of = |name| Stamp::at(&parser.input_directory.join(name));
+    for trigger in &notes.triggers {
+        let is_new = stamp_of(&notes.name).is_some_and(|stamp| stamp != notes.stamp)
+            && stamp_of(&trigger.name) != Some(trigger.stamp);
+        if !is_new && trigger.others.iter().all(|other| stamp_of(other).is_none()) {
+            disk::remove_synced(&parser.input_directory.join(&trigger.name))?;
+        }
+    }
+    Ok(())
+}
