@@ -120,7 +120,7 @@ pub fn report(store: &Store, load: &Load, output: Output) -> Result<Exit> {
     if load.needs_attention() { Ok(Exit::NeedsAttention) } else { printed.map(|()| Exit::Fine) }
 }
 
-fn describe(LoadDetail { load, summary, errors, .. }: &LoadDetail) -> String {
+fn describe(LoadDetail { load, summary, errors, log, .. }: &LoadDetail) -> String {
     let about = facts([
         ("load", load.id.to_string()),
         ("source", format!("{} ({})", load.source, load.kind.to_string().to_lowercase())),
@@ -128,6 +128,7 @@ fn describe(LoadDetail { load, summary, errors, .. }: &LoadDetail) -> String {
         ("state", load.state.to_string()),
         ("fault", optional(load.fault.as_ref().map(|fault| plain(&fault["msgCode"])))),
         ("message", optional(load.message.as_ref())),
+        ("input from", optional(load.upstream.map(|id| format!("load {id}")))),
         ("path", optional(load.path.as_ref())),
         ("user", optional(load.user.as_ref())),
         ("revision", load.revision.to_string()),
@@ -140,7 +141,8 @@ fn describe(LoadDetail { load, summary, errors, .. }: &LoadDetail) -> String {
     };
     let errors =
         (!errors.is_empty()).then(|| grid(&["ROWS", "STATE", "FIRST LINE", "MESSAGE"], errors.iter().map(row)));
-    [about, format!("{summary}\n")].into_iter().chain(errors).collect::<Vec<_>>().join("\n")
+    let log = (!log.is_empty()).then(|| printable(&format!("stderr:\n{}\n", log.trim_end().replace("\r\n", "\n"))));
+    [about, format!("{summary}\n")].into_iter().chain(errors).chain(log).collect::<Vec<_>>().join("\n")
 }
 
 fn export(store: &Store, id: i64, format: Format) -> Result<()> {

@@ -15,6 +15,7 @@ mod output;
 mod parse;
 mod pools;
 mod posts;
+mod reload;
 mod remote;
 mod run;
 mod schema;
@@ -52,6 +53,7 @@ enum Command {
     Pools(pools::Pools),
     Tasks(tasks::Tasks),
     Loads(loads::Loads),
+    Reload(reload::Reload),
     Tokens(tokens::Tokens),
     Revisions(apply::Revisions),
     Backup(copy::Backup),
@@ -103,6 +105,7 @@ fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
         Command::Pools(command) => command.run(connect),
         Command::Tasks(command) => command.run(connect),
         Command::Loads(command) => command.run(connect),
+        Command::Reload(command) => command.run(connect),
         Command::Tokens(command) => command.run(connect),
         Command::Revisions(command) => command.run(connect),
         Command::Backup(command) => command.run(connect),

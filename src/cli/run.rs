@@ -16,6 +16,8 @@ use crate::manifest::Span;
 use crate::runner::{self, Shutdown};
 use crate::store::Store;
 
+pub const MAX_PROCESSES: u16 = 32;
+
 /// Load files, run datasources and start bots. Applies PATH first, if it is given
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -31,8 +33,8 @@ pub struct Run {
     /// A label that `runsOn` can ask for. May be repeated
     #[arg(long = "label", value_name = "LABEL")]
     labels: Vec<String>,
-    /// The most bots that this runner has running at once
-    #[arg(long, value_name = "N", default_value_t = 32, value_parser = clap::value_parser!(u16).range(1..))]
+    /// The most bots and datasource scripts that this runner has running at once
+    #[arg(long, value_name = "N", default_value_t = MAX_PROCESSES, value_parser = clap::value_parser!(u16).range(1..))]
     max_processes: u16,
     /// On PostgreSQL, how long other runners wait for a sign of life before they take over this one's work
     #[arg(long, value_name = "DURATION", default_value = "30s")]

@@ -43,6 +43,18 @@ fn section<T>(
     grid(headings, rows.iter().map(&cells)) + &printable(&reasons.collect::<String>()) + "\n"
 }
 
+fn datasource_cells(source: &store::DatasourceStatus) -> Vec<String> {
+    let last = (source.last_load.as_ref())
+        .map(|load| format!("{} {} at {}, {}", load.id, load.state, local_time(load.finished_at), load.receipt()));
+    let running = source.running.map(|id| format!("load {id}"));
+    vec![source.name.clone(), running.unwrap_or_default(), source.queued.to_string(), last.unwrap_or_default()]
+}
+
+fn schedule_cells(store::ScheduleStatus { timer, .. }: &store::ScheduleStatus) -> Vec<String> {
+    let next = timer.next_run.map_or_else(|| "never".into(), local_time);
+    vec![timer.name.clone(), timer.kind.to_string(), timer.schedule.clone(), next]
+}
+
 fn describe(status: &store::Status) -> String {
     let pool_headings: Vec<&str> =
         ["DATAPOOL", "STATE"].into_iter().chain(ItemState::ALL.iter().map(Into::into)).collect();
@@ -70,6 +82,12 @@ fn describe(status: &store::Status) -> String {
             },
             |bot| bot.reason.as_ref(),
         ),
+        section(&["DATASOURCE", "RUNNING", "QUEUED", "LAST LOAD"], &status.datasources, datasource_cells, |it| {
+            it.reason.as_ref()
+        }),
+        section(&["SCHEDULE OF", "KIND", "CRON", "NEXT RUN"], &status.schedules, schedule_cells, |it| {
+            it.reason.as_ref()
+        }),
         section(
             &["RUNNER", "PROCESSES", "LABELS", "SINCE", "URL"],
             &status.runners,

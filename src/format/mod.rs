@@ -37,4 +37,4 @@ pub use reader::{Reader, Settings};
 pub use record::{Record, Records};
 pub use rows::{MAX_RECORD_BYTES, Progress};
 pub use spelling::{Evidence, Spelling};
-pub use write::{FlatCsv, RejectsWriter, Writer, spreadsheet_safe};
+pub use write::{FlatCsv, RejectsWriter, Writer, io_error as csv_io_error, spreadsheet_safe};

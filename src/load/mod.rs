@@ -11,6 +11,7 @@ mod bar;
 pub mod disk;
 mod export;
 mod folders;
+mod handoff;
 mod import;
 mod input;
 mod jobs;
@@ -22,14 +23,16 @@ use std::path::Path;
 
 pub use export::write_csv;
 pub use folders::write_values;
+pub use handoff::{script_input, unsaved};
 pub use import::{Import, ImportOptions, retry};
 pub use input::{Input, digest};
 
 use crate::format::{Checked, Code, FileFault, Progress, ReadError, Reader};
 use crate::manifest::MaxRejected;
+use crate::process::Mask;
 use crate::route::Router;
 use crate::store::{self, Conclusion, Load, LoadState, Store};
-use crate::workflow::{Datasource, Output, Parser};
+use crate::workflow::{Datasource, Output, Parser, Workflow};
 use crate::xpath::Expression;
 use folders::Folders;
 
@@ -86,11 +89,21 @@ pub struct Recipe<'a> {
     pub max_rejected: Option<MaxRejected>,
     /// Gets the rejected records, in a file that can be corrected and dropped again.
     pub error_directory: Option<&'a Path>,
+    /// Hides secrets in the messages that quote the input.
+    pub mask: Option<&'a Mask>,
 }
 
 impl<'a> Recipe<'a> {
     fn new(reader: &'a Reader, outputs: &'a [Output]) -> Self {
-        Self { reader, outputs, sequence_key: None, reference: None, max_rejected: None, error_directory: None }
+        Self {
+            reader,
+            outputs,
+            sequence_key: None,
+            reference: None,
+            max_rejected: None,
+            error_directory: None,
+            mask: None,
+        }
     }
 
     pub fn of_parser(parser: &'a Parser) -> Self {
@@ -127,11 +140,14 @@ impl Loader<'_> {
     pub fn run(self) -> Result<Load> {
         let folders = Folders::of(self.load, self.recipe.outputs);
         folders.recover(self.store)?;
-        let conclusion = match bar::showing(&self, |bar| self.read(&folders, bar)) {
+        let mut conclusion = match bar::showing(&self, |bar| self.read(&folders, bar)) {
             Ok(()) => Conclusion::Loaded,
             Err(Halt::Fault(conclusion)) => folders.sweep(self.store).map(|()| conclusion)?,
             Err(Halt::Error(error)) => return Err(error),
         };
+        if let (Conclusion::Failed(fault), Some(mask)) = (&mut conclusion, self.recipe.mask) {
+            mask.hide_in_json(&mut fault["errorMessage"]);
+        }
         crate::crash::point("load.read");
         end(self.store, self.load, conclusion)
     }
@@ -142,7 +158,9 @@ impl Loader<'_> {
             return Err(input::changed(load.records).into());
         }
         let checked = input.check(recipe.reader, progress)?;
-        let mut router = self.router(&checked)?;
+        let workflow = self.store.read(|db| db.workflow_at(load.revision))?;
+        let mut router = self.router(&checked, &workflow)?;
+        let handoffs = handoff::plan(self, &checked, &workflow)?;
         proof::prove(self, &checked, &mut router)?;
         if input.has_changed()? {
             return Err(input::changed(load.records).into());
@@ -150,12 +168,12 @@ impl Loader<'_> {
         crate::crash::point("load.proven");
         bar.release();
         release::release(self, &checked, &mut router, folders)?;
+        handoff::save(self, &checked, &handoffs)?;
         Ok(recipe.error_directory.map_or(Ok(()), |folder| rejects::write(self, &checked, folder))?)
     }
 
-    fn router(&self, checked: &Checked) -> Result<Router, Halt> {
+    fn router(&self, checked: &Checked, workflow: &Workflow) -> Result<Router, Halt> {
         let Recipe { outputs, sequence_key, reference, .. } = self.recipe;
-        let workflow = self.store.read(|db| db.workflow_at(self.load.revision))?;
         let router =
             Router::new(outputs, sequence_key, reference, &checked.shape(), workflow.time_zone(), self.load.started_at);
         router.map_err(|error| FileFault { code: Code::MissingColumn, line: None, message: error.to_string() }.into())

@@ -160,7 +160,10 @@ impl<'a> Slicer<'a> {
         Ok(())
     }
 
-    fn reject(&mut self, reject: Reject) {
+    fn reject(&mut self, mut reject: Reject) {
+        if let Some(mask) = self.loader.recipe.mask {
+            reject.message = mask.hide(&reject.message).into_owned();
+        }
         self.bytes += reject.text.0.len() + reject.message.len();
         self.slice.rejects.push(reject);
     }

@@ -18,6 +18,10 @@ pub struct Schedule {
 }
 
 impl Schedule {
+    pub fn names_its_zone(&self) -> bool {
+        self.zone.is_some()
+    }
+
     /// The first time after `time` at which it fires. `default_zone` serves a schedule that names none.
     pub fn next_after(&self, time: Millis, default_zone: &TimeZone) -> Option<Millis> {
         let zone = self.zone.as_ref().unwrap_or(default_zone).clone();

@@ -24,15 +24,17 @@ use super::tree::Tree;
 
 const SUBCOMMAND: &str = "__guard";
 
+pub(super) const MARKER_PREFIX: &str = "NIGHTDESK_TREE_";
+
 /// Short, because another runner may soon take over the dead one's items.
 const GRACE: Duration = Duration::from_secs(1);
 
 static GUARD: Mutex<Option<Guard>> = Mutex::new(None);
 
 /// The variable's name is ours alone, so that a runner started by a bot adds its marker beside it.
-static MARKER: LazyLock<String> = LazyLock::new(|| {
+pub(super) static MARKER: LazyLock<String> = LazyLock::new(|| {
     let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    format!("NIGHTDESK_TREE_{}_{:X}=", std::process::id(), since_epoch.as_micros())
+    format!("{MARKER_PREFIX}{}_{:X}=", std::process::id(), since_epoch.as_micros())
 });
 
 struct Guard {
@@ -79,6 +81,7 @@ impl Guard {
         if !self.process.as_mut().is_some_and(|process| matches!(process.try_wait(), Ok(None))) {
             let mut command = Command::new(&self.program);
             command.arg0("nightdesk").args([SUBCOMMAND, &MARKER]).env_clear().current_dir("/");
+            command.env("TMPDIR", std::path::absolute(std::env::temp_dir())?);
             command.stdin(Stdio::piped()).stdout(leaders.try_clone()?).stderr(Stdio::null());
             // SAFETY: `setsid` is a bare system call. It keeps signals to our group or terminal from the guard.
             unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
@@ -91,14 +94,15 @@ impl Guard {
 pub(super) fn serve_if_asked() {
     let arguments: Vec<_> = std::env::args_os().collect();
     let [_, subcommand, marker] = arguments.as_slice() else { return };
-    let marker = marker.as_encoded_bytes();
-    if subcommand != SUBCOMMAND || !marker.starts_with(b"NIGHTDESK_TREE_") || !marker.ends_with(b"=") {
+    let marker = marker.to_string_lossy();
+    if subcommand != SUBCOMMAND || !marker.starts_with(MARKER_PREFIX) || !marker.ends_with('=') {
         return;
     }
     let _ = io::copy(&mut io::stdin(), &mut io::sink());
     let mut list = Vec::new();
     let _ = io::stdout().as_fd().try_clone_to_owned().and_then(|file| File::from(file).read_to_end(&mut list));
     let leaders = list.as_chunks().0.iter().map(|id| i32::from_ne_bytes(*id)).filter(|&id| id > 1);
-    Tree::terminate(leaders.filter_map(Pid::from_raw).collect(), marker, GRACE).wait();
+    Tree::terminate(leaders.filter_map(Pid::from_raw).collect(), marker.as_bytes(), GRACE).wait();
+    super::scratch::remove_those_of(&marker);
     std::process::exit(0);
 }

@@ -10,6 +10,7 @@ mod guard;
 mod init;
 mod log;
 mod mask;
+mod scratch;
 mod spawn;
 mod stop;
 mod tree;
@@ -24,6 +25,7 @@ pub use conversation::{Conversation, Heard};
 pub use environment::{Environment, SecretError, secret_from_env, secret_from_file};
 pub use guard::guard_with;
 pub use mask::{Mask, MaskedStream};
+pub use scratch::Scratch;
 pub use spawn::StartError;
 pub use stop::Stop;
 

@@ -3,10 +3,13 @@
 //! One loop attends to each [`Duty`] whenever the store changes or a deadline comes. A duty starts threads for what
 //! takes time and never blocks the loop, so a pass in which no duty is busy and nothing changed means all is done.
 
+mod datasources;
 mod housekeeping;
 mod intake;
 mod lease;
+mod order;
 mod outbox;
+mod schedules;
 pub mod secrets;
 mod shift;
 mod shutdown;
@@ -65,8 +68,11 @@ impl Outlook {
     }
 }
 
+/// Datasources come first: `run --once` must have queued them before a schedule asks what is upstream of it.
 fn duties() -> Vec<Box<dyn Duty>> {
     vec![
+        Box::new(datasources::Datasources::default()),
+        Box::new(schedules::Schedules::default()),
         Box::new(intake::Intake::default()),
         Box::new(tasks::Tasks::default()),
         Box::new(outbox::Outbox::default()),
@@ -76,10 +82,19 @@ fn duties() -> Vec<Box<dyn Duty>> {
 
 /// Works until it is told to stop or, with `once`, until it is done. A runner that loses its lease signs on again.
 pub fn run(store: &Store, options: &Options, shutdown: &Shutdown) -> Result<()> {
+    serve(store, options, shutdown, &duties)
+}
+
+/// Works off the queued loads of one datasource and of those that it feeds, and does nothing else.
+pub fn reload(store: &Store, options: &Options, shutdown: &Shutdown, datasource: &str) -> Result<()> {
+    serve(store, options, shutdown, &|| vec![Box::new(datasources::Datasources::only(datasource))])
+}
+
+fn serve(store: &Store, options: &Options, shutdown: &Shutdown, duties: &dyn Fn() -> Vec<Box<dyn Duty>>) -> Result<()> {
     store.watch_other_processes();
     loop {
         let shift = Shift::begin(store, options, shutdown)?;
-        let outcome = work(&shift);
+        let outcome = work(&shift, duties());
         shift.end(outcome.is_ok());
         if outcome.is_err() || shutdown.is_requested() || !shift.is_lost() {
             return outcome;
@@ -87,8 +102,8 @@ pub fn run(store: &Store, options: &Options, shutdown: &Shutdown) -> Result<()> 
     }
 }
 
-fn work(shift: &Arc<Shift>) -> Result<()> {
-    let (mut duties, mut patience, changes) = (duties(), Patience::of(shift), shift.store.changes());
+fn work(shift: &Arc<Shift>, mut duties: Vec<Box<dyn Duty>>) -> Result<()> {
+    let (mut patience, changes) = (Patience::of(shift), shift.store.changes());
     loop {
         let seen = changes.generation();
         if shift.shutdown.is_overdue() {
@@ -115,7 +130,9 @@ fn work(shift: &Arc<Shift>) -> Result<()> {
         }
         patience.recover();
         if shift.options.once && !outlook.busy && !outlook.expecting && changes.generation() == seen {
-            if duties.iter_mut().any(|duty| duty.finds_more()) {
+            if duties.iter_mut().any(|duty| duty.finds_more())
+                || shift.order.release(&*shift.store.read(|db| db.workflow())?)
+            {
                 continue;
             }
             return Ok(());

@@ -8,9 +8,10 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tempfile::TempDir;
 
+use super::order::Order;
 use super::{Options, Shutdown, TICK, lease};
 use crate::clock::millis;
-use crate::process::Stop;
+use crate::process::{Scratch, Stop};
 use crate::store::{Error, Result, Runner, RunnerSpec, Store, Tx};
 
 pub(super) struct Shift {
@@ -20,7 +21,11 @@ pub(super) struct Shift {
     pub shutdown: Shutdown,
     /// Ends every process that this shift started.
     pub abort: Stop,
-    scratch: TempDir,
+    pub order: Order,
+    /// The threads of tasks and of datasources, which each stand for a process.
+    pub bots: Running,
+    pub scripts: Running,
+    scratch: Scratch,
     /// A moment before its lease was last renewed.
     pub renewed: Mutex<Instant>,
     lost: AtomicBool,
@@ -51,11 +56,10 @@ impl Shift {
             options: options.clone(),
             shutdown: shutdown.clone(),
             abort: Stop::new().map_err(machine_error)?,
-            scratch: tempfile::Builder::new()
-                .prefix("nightdesk-")
-                .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
-                .tempdir()
-                .map_err(machine_error)?,
+            order: Order::new(options.once),
+            bots: Running::default(),
+            scripts: Running::default(),
+            scratch: Scratch::new().map_err(machine_error)?,
             renewed: Mutex::new(since),
             lost: AtomicBool::new(false),
             fatal: Mutex::new(None),
@@ -84,6 +88,15 @@ impl Shift {
     /// A private folder, which goes with the shift.
     pub fn scratch(&self) -> &Path {
         self.scratch.path()
+    }
+
+    /// A folder of its own for the files of one process.
+    pub fn private_folder(&self) -> std::io::Result<TempDir> {
+        self.scratch.subfolder()
+    }
+
+    pub fn free_processes(&self) -> usize {
+        self.options.max_processes.saturating_sub(self.bots.count() + self.scripts.count())
     }
 
     /// Whether it is to start nothing more.

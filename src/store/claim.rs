@@ -34,6 +34,7 @@ impl Tx<'_> {
                 self.hand_over(holder, &ids)?;
             }
             self.count_move(pool, Some(lane), Some(PROCESSING), rows.len() as i64);
+            self.feed(pool, PROCESSING.state(), rows.iter().map(|row| row.id))?;
             let deadline = self.now + pool.spec().item_max_processing_time.millis();
             Deadlines::no_later(&mut self.state(pool).deadlines.time_out, deadline);
             claimed.append(&mut rows);

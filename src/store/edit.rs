@@ -178,6 +178,7 @@ impl Tx<'_> {
                  WHERE id = ANY(?1)"
             );
             self.execute(&sql, args![ids, self.now, message])?;
+            self.feed(pool, CANCELED.state(), ids.iter().copied())?;
         } else {
             let parents: Vec<_> = rows.iter().filter_map(|row| row.parent).collect();
             self.execute("UPDATE items SET child = NULL WHERE id = ANY(?1)", args![parents])?;

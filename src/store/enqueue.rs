@@ -6,6 +6,7 @@ use super::item::ItemRow;
 use super::lane::{DELAYED, HELD, Lane};
 use super::sql::{Cell, Column, ToCell, args};
 use super::{Pool, Result, Tx, tokens};
+use crate::manifest::ItemState;
 use crate::route::NewItem;
 use crate::rules::Deadlines;
 
@@ -83,6 +84,7 @@ impl Tx<'_> {
         for (parent, child) in drafts.iter().filter_map(|draft| Some((draft.parent?.id, draft.id))) {
             self.execute("UPDATE items SET child = ?2 WHERE id = ?1", args![parent, child])?;
         }
+        self.feed(pool, ItemState::Pending, drafts.iter().map(|draft| draft.id))?;
         self.create_task_for_each(pool, drafts.len())
     }
 

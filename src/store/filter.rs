@@ -16,7 +16,7 @@ const SCAN: usize = 2000;
 /// Errors are grouped among this many of the latest.
 const ERRORS_GROUPED: usize = 10_000;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ItemFilter {
     pub pool: String,
     /// Any state, if empty.

@@ -167,6 +167,7 @@ impl Tx<'_> {
             let sql = "UPDATE items SET lane = ?2, finished_at = ?3, failure = ?4, message = ?5,
                                         output = coalesce(?6, output), worker = NULL WHERE id = ANY(?1)";
             self.execute(sql, args![ids, lane, self.now, failure, message, output])?;
+            self.feed(pool, lane.state(), ids.iter().copied())?;
         }
         self.retry(pool, retries)?;
         if pool.spec().unique_scope == UniqueScope::Unfinished {

@@ -23,7 +23,8 @@ impl Store {
         let (now, pools) = self.read(|db| Ok((db.now, db.pools()?)))?;
         for (pool, _) in &pools {
             let Some(retention) = pool.spec().retention else { continue };
-            let (id, cutoff) = (pool.id, now - retention.millis());
+            // What a datasource has yet to be passed stays.
+            let (id, cutoff) = (pool.id, (now - retention.millis()).min(self.read(|db| db.passed_until(pool))? - 1));
             for lane in [DONE, ERROR, CANCELED] {
                 let mut after = Some(0);
                 while let Some(start) = after.filter(|_| go_on()) {

@@ -59,15 +59,19 @@ impl Tx<'_> {
         let (digest, root) = (workflow.digest(), workflow.root().to_string_lossy().into_owned());
         let unchanged = "UPDATE revisions SET root = ?3 WHERE id = ?1 AND digest = ?2";
         if self.execute(unchanged, args![self.revision, digest, root])? == 0 {
-            let id = self.next_id("revision")?;
+            let (old, id) = (self.workflow()?, self.next_id("revision")?);
             self.execute(
                 "INSERT INTO revisions (id, digest, root, applied_at, applied_by, git_commit, summary, workflow)
                  VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
                 args![id, digest, root, self.now, actor.name, git_commit, plan.summary(), workflow.to_json()],
             )?;
             self.db.revision = id;
+            // An earlier try at this transaction may have compiled other manifests under the same number.
+            self.shared.catalog.forget(id);
             self.declare_pools(workflow, &before)?;
             self.resume_changed_parsers(workflow)?;
+            self.declare_datasources(&old, workflow)?;
+            self.declare_schedules()?;
         }
         self.shared.catalog.forget(self.revision);
         for pool in self.open_all_pools()? {

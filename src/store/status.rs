@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::lane::DELAYED;
 use super::sql::args;
 use super::workers::Crew;
-use super::{Db, ParserStatus, Pool, Result, Runner, Standing};
+use super::{DatasourceStatus, Db, ParserStatus, Pool, Result, Runner, ScheduleStatus, Standing, Timed};
 use crate::clock::Timestamp;
 use crate::manifest::{ItemState, Mode, Trigger};
 use crate::rules::{Halt, PoolState, Workforce, why_not_moving};
@@ -22,6 +22,8 @@ pub struct Status {
     pub datapools: Vec<PoolStatus>,
     pub automations: Vec<AutomationStatus>,
     pub parsers: Vec<ParserStatus>,
+    pub datasources: Vec<DatasourceStatus>,
+    pub schedules: Vec<ScheduleStatus>,
     pub runners: Vec<Runner>,
 }
 
@@ -56,6 +58,8 @@ pub struct AutomationStatus {
     pub pending: i64,
     /// Records of DONE items that have yet to be written to its output folders.
     pub unwritten: i64,
+    /// When its schedule is due.
+    pub next_run: Option<Timestamp>,
     /// Why its pending tasks do not start, or its records are not written.
     pub reason: Option<String>,
 }
@@ -71,6 +75,15 @@ impl PoolStatus {
             None => "active",
         }
     }
+}
+
+/// Why nothing that needs these labels can start, if that is so.
+pub fn lack_of_runners(runners: &[Runner], labels: &[String]) -> Option<String> {
+    if runners.is_empty() {
+        return Some("no runner is up; start one with `nightdesk run`".to_owned());
+    }
+    let is_served = runners.iter().any(|runner| runner.has_labels(labels));
+    (!is_served).then(|| format!("no runner has the labels {}", labels.join(", ")))
 }
 
 struct Scene<'a> {
@@ -112,15 +125,10 @@ impl Scene<'_> {
         }
     }
 
-    fn automation(&self, automation: &Automation, pending: i64) -> AutomationStatus {
+    fn automation(&self, automation: &Automation, pending: i64, next_run: Option<Timestamp>) -> AutomationStatus {
         let (unwritten, trouble) = self.unwritten.get(&automation.name).cloned().unwrap_or_default();
         let spec = &automation.spec;
-        let reason = match (self.runners.len(), self.fitting_runners(automation)) {
-            _ if pending == 0 => None,
-            (0, _) => Some("no runner is up; start one with `nightdesk run`".to_owned()),
-            (_, 0) => Some(format!("no runner has the labels {}", spec.runs_on.join(", "))),
-            _ => None,
-        };
+        let reason = lack_of_runners(self.runners, &spec.runs_on).filter(|_| pending > 0);
         let running = self.crew.working_on(&spec.name);
         AutomationStatus {
             name: spec.name.clone(),
@@ -129,6 +137,7 @@ impl Scene<'_> {
             running,
             pending,
             unwritten,
+            next_run,
             reason: trouble.or(reason),
         }
     }
@@ -149,11 +158,20 @@ impl Db<'_> {
                 datapools.push(scene.pool(&pool, state));
             }
         }
+        let schedules = self.schedule_statuses(&workflow, &runners)?;
+        let due: IndexMap<_, _> =
+            schedules.iter().map(|it| ((it.timer.kind, &it.timer.name), it.timer.next_run)).collect();
+        let next_run = |kind: Timed, name: &String| due.get(&(kind, name)).copied().flatten();
         let automations = (workflow.automations())
-            .map(|automation| scene.automation(automation, pending.get(&automation.spec.name).copied().unwrap_or(0)))
+            .map(|it| {
+                scene.automation(it, pending.get(&it.name).copied().unwrap_or(0), next_run(Timed::Automation, &it.name))
+            })
             .collect();
         let parsers = self.parser_statuses(&workflow, &runners)?;
-        Ok(Status { revision: self.revision, datapools, automations, parsers, runners })
+        let datasources = (workflow.datasources())
+            .map(|it| self.datasource_status(it, &runners, next_run(Timed::Datasource, &it.name)))
+            .collect::<Result<_>>()?;
+        Ok(Status { revision: self.revision, datapools, automations, parsers, datasources, schedules, runners })
     }
 
     pub fn pool_status(&self, name: &str) -> Result<PoolStatus> {

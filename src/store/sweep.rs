@@ -108,6 +108,7 @@ impl Tx<'_> {
         let limit = pool.spec().item_max_processing_time.millis();
         let first = self.all::<Millis>(&sql, args![ids, why, limit, self.now])?.into_iter().min().unwrap_or(self.now);
         self.count_move(pool, Some(PROCESSING), Some(TIMEOUT), ids.len() as i64);
+        self.feed(pool, TIMEOUT.state(), ids.iter().copied())?;
         let state = self.state(pool);
         state.totals.timeouts += ids.len() as i64;
         Deadlines::no_later(&mut state.deadlines.give_up, first + pool.spec().timeout_grace.millis());

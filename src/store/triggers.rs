@@ -1,7 +1,7 @@
 //! Makes the tasks that pools ask for, in the transaction that changes the pool.
 
 use super::sql::{Column, ToCell, args};
-use super::{NewTask, Pool, Result, Standing, Tx};
+use super::{Db, NewTask, Pool, Result, Standing, Tx};
 use crate::manifest::Trigger;
 use crate::rules::{Cause, TaskState};
 
@@ -82,7 +82,9 @@ impl Tx<'_> {
         }
         Ok(())
     }
+}
 
+impl Db<'_> {
     /// Whether a task of this automation runs, or is due and waits only for a process. ALWAYS tasks that wait are not counted.
     pub fn has_active_task(&self, automation: &str) -> Result<bool> {
         let sql = "SELECT id FROM tasks WHERE id IN (SELECT task FROM workers) AND automation = ?1

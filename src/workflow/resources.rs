@@ -105,6 +105,16 @@ impl Datasource {
         ];
         producers.into_iter().find_map(|(kind, name, key)| Some((kind, name.as_deref()?, key)))
     }
+
+    /// The parser or datasource on each of whose loads it runs.
+    pub fn feeder(&self) -> Option<(NodeKind, &str)> {
+        self.producer().map(|(kind, name, _)| (kind, name)).filter(|(kind, _)| *kind != NodeKind::Datapool)
+    }
+
+    /// Whether it has neither a schedule nor a feeder, so that `apply` and `run --once` set it going.
+    pub fn runs_unbidden(&self) -> bool {
+        self.spec.schedule.is_none() && self.feeder().is_none()
+    }
 }
 
 #[derive(Debug)]

@@ -141,7 +141,7 @@ impl<W: Write> Writer<W> {
 }
 
 /// Keeps the kind of error, which the `csv` crate's own conversion hides.
-fn io_error(error: csv::Error) -> io::Error {
+pub fn io_error(error: csv::Error) -> io::Error {
     match error.into_kind() {
         csv::ErrorKind::Io(error) => error,
         other => io::Error::other(format!("{other:?}")),

@@ -12,7 +12,6 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::shift::Running;
 use super::{Duty, Outlook, Shift};
 use crate::clock::Millis;
 use crate::manifest::Trigger;
@@ -31,7 +30,6 @@ type Roster = Arc<Mutex<HashMap<Holder, (Stop, Arc<TaskLog>)>>>;
 
 #[derive(Default)]
 pub(super) struct Tasks {
-    running: Running,
     roster: Roster,
     /// Workers that the store has and no thread does, because a commit's answer was lost or a thread gave up.
     strays: HashMap<Holder, Instant>,
@@ -51,7 +49,7 @@ impl Duty for Tasks {
         })?;
         self.supervise(shift, &workers)?;
 
-        let free = shift.options.max_processes.saturating_sub(self.running.count());
+        let free = shift.free_processes();
         let is_stale =
             self.dispatched.is_none_or(|(seen, due)| seen != generation || due.is_some_and(|due| due <= now));
         if free > 0 && is_stale && !shift.is_closing() {
@@ -61,12 +59,12 @@ impl Duty for Tasks {
             self.dispatched = Some((generation, due));
             for assignment in assignments {
                 let roster = self.roster.clone();
-                shift.spawn(&self.running, move |shift| worker::work(shift, &roster, assignment))?;
+                shift.spawn(&shift.bots, move |shift| worker::work(shift, &roster, assignment))?;
             }
         }
         let due = self.dispatched.and_then(|(_, due)| due).map_or(next_due, |due| due.min(next_due));
         let again_in = Some(Duration::from_millis(due.saturating_sub(now).max(1) as u64));
-        Ok(Outlook { busy: self.running.count() > 0 || !self.strays.is_empty(), expecting, again_in })
+        Ok(Outlook { busy: shift.bots.count() > 0 || !self.strays.is_empty(), expecting, again_in })
     }
 }
 

@@ -48,6 +48,8 @@ pub struct LoadDetail {
     pub errors: Vec<ErrorGroup>,
     /// Its first rejected rows.
     pub rejects: Vec<Reject>,
+    /// The end of what its datasource's script wrote to stderr.
+    pub log: String,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -155,6 +157,7 @@ impl Db<'_> {
             counts,
             errors,
             rejects: self.load_rejects(id, 0, NAMED)?,
+            log: self.load_log(id)?,
         })
     }
 

@@ -191,7 +191,14 @@ impl Tx<'_> {
             }
             Conclusion::Skipped(_) => {}
         }
+        self.follow_load(&load)?;
         Ok(load)
+    }
+
+    /// Has a load that has released nothing start now, under the applied revision.
+    pub(in crate::store) fn restart_load(&self, load: &Load) -> Result<()> {
+        let sql = "UPDATE loads SET revision = ?2, started_at = ?3, open_items = ?4 WHERE id = ?1";
+        self.execute(sql, args![load.id, self.revision, self.now, self.watch(load.kind, &load.source)?]).map(drop)
     }
 
     /// Has a failed or skipped load done again. One that released nothing starts anew, under the applied revision;
@@ -218,8 +225,7 @@ impl Tx<'_> {
             return Err(Error::Conflict(format!("load {id} {refusal}")));
         }
         if load.checkpoint == 0 {
-            let sql = "UPDATE loads SET revision = ?2, started_at = ?3, open_items = ?4 WHERE id = ?1";
-            self.execute(sql, args![id, self.revision, self.now, self.watch(load.kind, &load.source)?])?;
+            self.restart_load(&load)?;
         }
         self.execute(
             "UPDATE loads SET state = 'LOADING', step = 'FETCH', retries = retries + 1, fault = NULL, message = NULL,

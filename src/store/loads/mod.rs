@@ -90,6 +90,8 @@ record! {
         pub user: Option<String> = "created_by",
         pub revision: i64,
         pub retries: i64,
+        /// The load whose records are its script's input.
+        pub upstream: Option<i64>,
         pub created_at: Timestamp,
         pub finished_at: Option<Timestamp>,
         /// What a `notBefore` counts from, however often the load is resumed.
@@ -221,6 +223,11 @@ impl Db<'_> {
             ))),
             _ => Err(Error::Expired(format!("load {id} has passed to another runner"))),
         }
+    }
+
+    /// The loads that were queued when this one ended.
+    pub fn loads_fed_by(&self, load: i64) -> Result<Vec<Load>> {
+        self.loads_where("id > ?1 AND upstream = ?1 ORDER BY id", args![load])
     }
 
     fn loads_where(&self, condition: &str, args: &[super::sql::Cell]) -> Result<Vec<Load>> {

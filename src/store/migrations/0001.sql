@@ -241,6 +241,50 @@ CREATE TABLE secrets (
     PRIMARY KEY (credential, key)
 );
 
+-- Schedules and datasources
+
+-- `since` is when it last fired, or was declared. `zone` is the one that the settings name, if it goes by that.
+CREATE TABLE schedules (
+    kind TEXT NOT NULL,
+    name TEXT COLLATE "C" NOT NULL,
+    schedule TEXT NOT NULL,
+    zone TEXT,
+    since BIGINT NOT NULL,
+    due_at BIGINT,
+    PRIMARY KEY (kind, name)
+);
+CREATE INDEX schedules_by_time ON schedules (due_at);
+
+-- The one load of each datasource that has begun and not ended. Its input holds the `feeds` up to `last_note`.
+CREATE TABLE runs (
+    datasource TEXT COLLATE "C" PRIMARY KEY,
+    load BIGINT NOT NULL,
+    last_note BIGINT
+);
+
+-- Lists of items that a datasource has yet to be passed, in the order in which they reached the state that it reads.
+CREATE TABLE feeds (
+    datasource TEXT COLLATE "C" NOT NULL,
+    id BIGINT NOT NULL,
+    at BIGINT NOT NULL,
+    items TEXT NOT NULL,
+    PRIMARY KEY (datasource, id)
+);
+
+-- A load's records as the input of the datasource `stream`, or under the empty name its own script's output.
+CREATE TABLE load_chunks (
+    load BIGINT NOT NULL,
+    stream TEXT COLLATE "C" NOT NULL,
+    number BIGINT NOT NULL,
+    bytes BYTEA NOT NULL,
+    PRIMARY KEY (load, stream, number)
+);
+
+CREATE TABLE load_logs (
+    load BIGINT PRIMARY KEY,
+    text TEXT NOT NULL
+);
+
 -- Loads
 
 -- `step` is what remains to be done, and `is_due` asks a runner to look at it. `turn` rises whenever the load changes
@@ -263,6 +307,7 @@ CREATE TABLE loads (
     started_at BIGINT NOT NULL,
     finished_at BIGINT,
     retries BIGINT NOT NULL DEFAULT 0,
+    upstream BIGINT,
     file_name TEXT,
     path TEXT,
     digest TEXT COLLATE "C",
@@ -292,6 +337,7 @@ CREATE INDEX loads_by_end ON loads (finished_at) WHERE finished_at IS NOT NULL;
 CREATE INDEX loads_by_digest ON loads (digest, id) WHERE digest IS NOT NULL;
 CREATE INDEX loads_under_way ON loads (kind, source, id) WHERE step IS NOT NULL;
 CREATE INDEX loads_that_stop ON loads (source, id) WHERE stops_parser = 1;
+CREATE INDEX loads_to_retry ON loads (source, id) WHERE upstream IS NOT NULL AND state = 'FAILED';
 CREATE INDEX loads_with_rows ON loads (kind, source, id) WHERE has_rows = 1;
 
 -- One for each commit of a load, up to `checkpoint`. `others` lists the jobs that no item holds as they were read.

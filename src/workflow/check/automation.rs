@@ -12,6 +12,13 @@ impl Checker<'_> {
         if let Some(timeout) = spec.timeout {
             refuse_zero(timeout, "/timeout", report);
         }
+        let has_no_items =
+            matches!(spec.mode, Mode::Item | Mode::Stream) && self.workflow.pools_of(&spec.name).is_empty();
+        if spec.schedule.is_some() && has_no_items && self.whole {
+            report
+                .error("/schedule", format!("in {} mode it works on items, and no pool gives it any", spec.mode))
+                .help("name it as a pool's `defaultAutomation`, or use `mode: PLAIN`");
+        }
         self.command(automation, report);
         scripts::environment(&spec.env, report);
         output_keys(&spec.outputs, report);

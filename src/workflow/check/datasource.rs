@@ -25,6 +25,14 @@ impl Checker<'_> {
         if let Some(input) = spec.input() {
             input_keys(input, report);
         }
+        if let (Some((kind, feeder)), Some(_)) = (datasource.feeder(), &spec.schedule) {
+            report
+                .error(
+                    "/schedule",
+                    format!("it runs on each load of the {kind} `{feeder}`, so it can have no `schedule`"),
+                )
+                .help("remove it, or send the records to a pool and read that with `inputData.datapool`");
+        }
         output_keys(&spec.outputs, report);
         fields::of_datasource(datasource, self.workflow, report);
     }
