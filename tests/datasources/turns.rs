@@ -66,6 +66,17 @@ fn reload_waits_for_a_runner_that_is_up() {
 }
 
 #[test]
+fn an_operator_reloads_over_http() {
+    let desk = Desk::with_feed("schedule: '@yearly'", ONE_ROW);
+    let runner = desk.start("manifests");
+    desk.client(&runner, "VIEWER").send("POST", "datasources/feed/reload", "").refused(403, "OPERATOR");
+    let client = desk.client(&runner, "OPERATOR");
+    client.send("POST", "datasources/other/reload", "").refused(404, "there is no datasource `other`");
+    assert_eq!(client.send("POST", "datasources/feed/reload", "").ok()["user"], "operator");
+    wait_until("it has run", || client.get("status")["datasources"][0]["lastLoad"]["added"] == 1);
+}
+
+#[test]
 fn it_waits_for_a_runner_with_its_labels() {
     let desk = Desk::with_feed("runsOn: [sap]", ONE_ROW);
     desk.run("run --once manifests").ok();

@@ -71,6 +71,10 @@ pub async fn retry(State(app): State<App>, Operator(actor): Operator, Path(id): 
     Ok(Json(load))
 }
 
+pub async fn reload(State(app): State<App>, Operator(actor): Operator, Path(name): Path<String>) -> Result<Json<Load>> {
+    app.write(actor, move |tx, actor| tx.reload(&name, actor)).await.map(Json)
+}
+
 pub async fn import(
     State(app): State<App>,
     Operator(actor): Operator,

@@ -50,6 +50,7 @@ pub fn table() -> Table {
     table.add(Method::GET, "/api/v1/loads/{id}/rejects", loads::rejects, "List a load's rejected records");
     table.add(Method::GET, "/api/v1/loads/{id}/export", loads::export, "Download a load's rows with their outcomes, as CSV");
     table.add(Method::POST, "/api/v1/loads/{id}/retry", loads::retry, "Take a failed or skipped load again");
+    table.add(Method::POST, "/api/v1/datasources/{name}/reload", loads::reload, "Queue a run of a datasource, and get its load");
     table.add(Method::GET, "/api/v1/posts", posts::list, "The alerts, messages, errors and log entries that bots posted");
     table.add(Method::GET, "/api/v1/artifacts", posts::artifacts, "The files that bots uploaded");
     table.add(Method::GET, "/api/v1/artifacts/{id}/file", posts::download, "Download an artifact");
