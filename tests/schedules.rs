@@ -190,7 +190,9 @@ fn with_several_runners_each_time_fires_once() {
         desk.run("apply").ok();
         wait_until("all have fired", || counts().iter().all(|count| *count >= round));
     }
-    runners.into_iter().for_each(|runner| runner.stop());
+    for runner in runners {
+        runner.stop();
+    }
     desk.run("run --once").ok();
     assert_eq!(counts(), [5; 3]);
 }

@@ -3,6 +3,8 @@
 //! An item is noted in the transaction in which it reaches the state that the datasource asks for, and the note goes
 //! with the successful run that passed it. So each is passed once, at a cost that earlier items do not add to.
 
+use std::cell::LazyCell;
+
 use serde_json::{Map, Value};
 
 use super::sql::{args, stored_as_json};
@@ -69,10 +71,11 @@ impl Db<'_> {
 
 impl Tx<'_> {
     /// Notes items that have just reached `state`. A datasource that asks for no state gets them when they are added.
-    pub(super) fn feed(&self, pool: &Pool, state: ItemState, items: impl Iterator<Item = i64> + Clone) -> Result<()> {
-        for reader in self.workflow()?.fed_by(NodeKind::Datapool, pool.name()) {
+    pub(super) fn feed(&self, pool: &Pool, state: ItemState, items: impl Iterator<Item = i64>) -> Result<()> {
+        let (workflow, items) = (self.workflow()?, LazyCell::new(|| items.collect::<Vec<_>>()));
+        for reader in workflow.fed_by(NodeKind::Datapool, pool.name()) {
             if reader.spec.input().and_then(|input| input.state).unwrap_or(ItemState::Pending) == state {
-                self.note_for(reader, &items.clone().collect::<Vec<_>>(), self.now)?;
+                self.note_for(reader, &items, self.now)?;
             }
         }
         Ok(())
