@@ -82,7 +82,7 @@ impl Db<'_> {
 
     /// Up to `limit` artifacts past the id `after`: those of one task, or everyone's.
     pub fn artifacts(&self, task: Option<i64>, after: i64, limit: usize) -> Result<Vec<Artifact>> {
-        self.page_of_task(&select("complete = 1"), task, after, limit)
+        self.page_of_task(&select("complete + 0 = 1"), task, after, limit)
     }
 
     /// A page of the results from `since` on, latest first, and how many there are in all.

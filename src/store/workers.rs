@@ -164,7 +164,7 @@ impl Tx<'_> {
             if let Some(pool) = pool.as_ref().filter(|_| task.queue != 0) {
                 self.state(pool).waiting_tasks += 1;
             }
-            let sql = "UPDATE tasks SET state = 'PENDING', runner = NULL, started_at = NULL, failed = 0, message = NULL WHERE id = ?1";
+            let sql = "UPDATE tasks SET state = 'PENDING', runner = NULL, started_at = NULL, failed = 0, restarts = 0, message = NULL WHERE id = ?1";
             return self.execute(sql, args![id]).map(drop);
         }
         self.close_task(id, &task, pool.as_ref())?;

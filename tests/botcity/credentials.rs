@@ -31,7 +31,7 @@ fn a_task_reads_only_what_its_automation_lists() {
 fn a_list_that_is_sent_back_changes_only_what_was_changed() {
     let service = Service::start();
     let boss = &service.operator;
-    boss.ask("GET /credential/session").is(404);
+    assert_eq!(boss.ask("GET /credential/session").is(404).json()["message"], "credential not found");
     boss.post(
         "/credential",
         json!({"label": "session", "secrets": [secret("a", "1"), secret("b", "2"), secret("c", "3")]}),

@@ -38,12 +38,12 @@ fn the_token_tells_who_holds_an_item_and_edits_become_its_output() {
     assert_holds(&bot.post("/datapool/work/entry/1", saved), &json!({"state": "PROCESSING", "values": {"step": 1}}));
     assert_eq!(service.desk.row("items show 1")["output"], json!({"step": 1}));
 
-    let values = json!({"invoice": "A", "amount": 2, "step": 2, "note": PASSWORD});
+    let values = json!({"invoice": "A", "amount": 2, "step": 2, "note": format!("99471100 {PASSWORD}")});
     bot.post("/datapool/work/entry/1", json!({"state": "DONE", "values": values, "message": format!("as {PASSWORD}")}));
     let item = service.desk.row("items show 1");
     assert_holds(&item, &json!({"state": "DONE", "task": task, "message": "as ***"}));
     assert_eq!(item["values"], json!({"invoice": "A", "amount": 2.0}));
-    assert_eq!(item["output"], json!({"step": 2, "note": "***"}));
+    assert_eq!(item["output"], json!({"step": 2, "note": "99471100 ***"}));
 
     let late = bot.post("/datapool/work/entry/1", json!({"state": "ERROR", "values": {"step": 3}}));
     assert_holds(&late, &json!({"state": "DONE", "values": {"step": 2}}));

@@ -42,7 +42,7 @@ sdk.create_datapool(DataPool(label="brief", default_automation="elsewhere"))._de
 assert is_refused(sdk.get_datapool, "brief")
 
 # Tasks
-tomorrow = datetime.datetime.now(datetime.timezone.utc) + datetime.timedelta(days=1)
+tomorrow = datetime.datetime.now(datetime.UTC) + datetime.timedelta(days=1)
 order = {"priority": 7, "min_execution_date": tomorrow} if IS_LATEST else {}
 task = sdk.create_task("elsewhere", {}, test=True, **order)
 assert task.state == "START"

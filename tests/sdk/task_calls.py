@@ -3,7 +3,13 @@
 import pathlib
 
 from botcity import maestro
-from botcity.maestro import AlertType, AutomationTaskFinishStatus, Column, DataPoolEntry, MessageType
+from botcity.maestro import (
+    AlertType,
+    AutomationTaskFinishStatus,
+    Column,
+    DataPoolEntry,
+    MessageType,
+)
 
 IS_LATEST = hasattr(maestro, "ErrorType")
 

@@ -55,10 +55,8 @@ pub async fn keys(State(app): State<App>, Trusted(worker): Trusted, Path(label):
             .collect(),
     };
     if secrets.is_empty() {
-        return Err(Problem::new(
-            StatusCode::NOT_FOUND,
-            format!("the credential `{}` has no secrets", excerpt(&label)),
-        ));
+        // A release of the JavaScript SDK goes on to create the credential only after these very words.
+        return Err(Problem::new(StatusCode::NOT_FOUND, "credential not found"));
     }
     Ok(Json(json!({"label": label, "secrets": secrets})))
 }

@@ -136,6 +136,7 @@ pub async fn update(
     let state = choice("state", &sent.state, ItemState::ALL)?;
     let error_type = choice("errorType", &sent.error_type, &[ErrorType::System, ErrorType::Business])?;
     let (message, Worker { actor, mask }) = (sent.message(&worker), worker);
+    let mask = mask.distinctive();
     let change = move |tx: &mut Tx, actor: &Actor| {
         let (pool, item) = find(tx, &label, id)?;
         let (edits, priority) = (sent.edits(&pool, &item)?, sent.priority.unwrap_or(item.priority));
@@ -146,7 +147,7 @@ pub async fn update(
         };
         if report.is_none() && item.state == ItemState::Pending {
             check_added_by(&item, actor)?;
-            let item = tx.edit_item(id, &hidden(&mask.distinctive(), edits), Some(priority), actor)?;
+            let item = tx.edit_item(id, &hidden(&mask, edits), Some(priority), actor)?;
             return Ok(Json(shown(&pool, &item)));
         }
         let output = Some(hidden(&mask, edits)).filter(|edits| !edits.is_empty());
