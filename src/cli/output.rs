@@ -6,11 +6,11 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use comfy_table::{ContentArrangement, Table, presets};
 use serde::Serialize;
-use serde_json::Value;
 
 use crate::clock::{Millis, Timestamp};
 use crate::format::FlatCsv;
 use crate::store::Action;
+pub use crate::value::plain;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -133,15 +133,6 @@ pub fn print(text: &str) -> Result<()> {
 /// Users' text, without the control characters that a terminal would obey.
 pub fn printable(text: &str) -> String {
     text.replace(|character: char| character.is_control() && !matches!(character, '\n' | '\t'), "\u{fffd}")
-}
-
-/// A value without JSON's quotes.
-pub fn plain(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
-    }
 }
 
 pub fn optional(value: Option<impl ToString>) -> String {

@@ -19,7 +19,7 @@ pub(super) struct Cipher {
     source: String,
 }
 
-fn random<const N: usize>() -> Result<[u8; N]> {
+pub(super) fn random<const N: usize>() -> Result<[u8; N]> {
     let mut bytes = [0; N];
     getrandom::fill(&mut bytes).map_err(|error| Error::Broken(format!("no randomness for a secret: {error}")))?;
     Ok(bytes)

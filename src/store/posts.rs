@@ -1,31 +1,18 @@
 //! What bots post: alerts, messages, errors and entries of their own logs. The first three raise an event.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Map, Value};
-use strum::{Display, EnumString, IntoStaticStr, VariantArray};
+use strum::{Display, EnumString, IntoStaticStr};
 
 use super::sql::{args, record, stored_as_text};
 use super::{Actor, Db, Error, Event, Result, Task, Tx};
 use crate::clock::Timestamp;
 use crate::manifest::EventType;
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-    Display,
-    EnumString,
-    IntoStaticStr,
-    VariantArray,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, Display, EnumString, IntoStaticStr)]
 #[serde(rename_all = "UPPERCASE")]
-#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum PostKind {
     Alert,
     Message,

@@ -27,9 +27,7 @@ pub(super) fn digest(text: &str) -> String {
 
 /// A new secret of 192 random bits. Its prefix lets a secret scanner know it.
 pub(super) fn new_secret() -> Result<String> {
-    let mut random = [0; 24];
-    getrandom::fill(&mut random).map_err(|error| Error::Broken(format!("no randomness for a token: {error}")))?;
-    Ok(format!("nd_{}", hex::encode(random)))
+    Ok(format!("nd_{}", hex::encode(super::cipher::random::<24>()?)))
 }
 
 impl Db<'_> {

@@ -8,6 +8,15 @@ use super::{FieldType, Value, ValueError, number};
 
 const MAX_DEPTH: usize = 64;
 
+/// A value without JSON's quotes.
+pub fn plain(value: &serde_json::Value) -> String {
+    match value {
+        serde_json::Value::Null => String::new(),
+        serde_json::Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
 /// One JSON value, which lends a `Value`.
 #[derive(Clone, Debug)]
 pub enum JsonValue<'a> {

@@ -6,10 +6,11 @@ use axum::http::{StatusCode, header};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::wire::{Answer, ORGANIZATION, Sent, Window, task_id, text};
+use super::wire::{Answer, ORGANIZATION, Sent, Window, task_id};
 use crate::http::{App, Json, Path, Problem, Result, Viewer, Worker};
 use crate::process::Mask;
 use crate::store::{Artifact, ArtifactKind, LARGEST_ARTIFACT, NewArtifact};
+use crate::value::plain;
 
 /// With room for the form around the file.
 pub const LARGEST_UPLOAD: usize = LARGEST_ARTIFACT + (64 << 10);
@@ -53,7 +54,7 @@ pub async fn read(State(app): State<App>, _: Viewer, Path(id): Path<i64>) -> Ans
 }
 
 pub async fn announce(State(app): State<App>, worker: Worker, Sent(sent): Sent<Announcement>) -> Answer {
-    let [name, file_name] = [&sent.name, &sent.filename].map(|given| worker.mask.hide(&text(given)).into_owned());
+    let [name, file_name] = [&sent.name, &sent.filename].map(|given| worker.mask.hide(&plain(given)).into_owned());
     let file_name = if file_name.is_empty() { name.clone() } else { file_name };
     let new = NewArtifact { kind: ArtifactKind::Result, task: task_id(&sent.task_id), post: None, name, file_name };
     Ok(Json(shown(&app.write(worker.actor, move |tx, actor| tx.announce_artifact(&new, actor)).await?)))

@@ -6,11 +6,11 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::wire::{Answer, Sent, Trusted, text};
+use super::wire::{Answer, Sent, Trusted};
 use crate::http::{App, Json, Path, Problem, Result, Worker};
 use crate::runner::secrets;
 use crate::store::Error;
-use crate::value::excerpt;
+use crate::value::{excerpt, plain};
 
 #[derive(Deserialize)]
 pub struct Credential {
@@ -62,7 +62,7 @@ pub async fn keys(State(app): State<App>, Trusted(worker): Trusted, Path(label):
 }
 
 async fn store(app: &App, worker: Worker, label: String, secrets: Vec<Secret>, only: bool) -> Answer {
-    let entry = |Secret { key, value }| (key, (!value.is_null()).then(|| text(&value)));
+    let entry = |Secret { key, value }| (key, (!value.is_null()).then(|| plain(&value)));
     let secrets: IndexMap<_, _> = secrets.into_iter().map(entry).collect();
     // Even if they are refused, since the bot's error may then repeat them.
     worker.mask.learn(secrets.values().flatten());

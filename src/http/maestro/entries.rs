@@ -7,12 +7,13 @@ use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::wire::{Answer, Sent, choice, hidden, text};
+use super::wire::{Answer, Sent, choice, hidden};
 use crate::http::json::Values;
 use crate::http::{App, Json, Path, Result, Viewer, Worker};
 use crate::manifest::ItemState;
 use crate::rules::ErrorType;
 use crate::store::{self, Actor, Addition, Change, Claim, Db, Error, Exchange, Item, Pool, Report, Role, Tx};
+use crate::value::plain;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -41,7 +42,7 @@ impl Entry {
     }
 
     fn message(&self, worker: &Worker) -> Option<String> {
-        Some(worker.mask.hide(&text(&self.message)).into_owned()).filter(|message| !message.is_empty())
+        Some(worker.mask.hide(&plain(&self.message)).into_owned()).filter(|message| !message.is_empty())
     }
 }
 
@@ -49,7 +50,7 @@ fn shown(pool: &Pool, item: &Item) -> Value {
     let mut values = item.values_map();
     values.extend(item.output.iter().flat_map(|output| serde_json::from_str::<Map<_, _>>(output.get())).flatten());
     let marked = pool.spec().schema.iter().filter(|field| field.display);
-    let display: Vec<_> = marked.filter_map(|field| values.get(&field.name)).map(text).collect();
+    let display: Vec<_> = marked.filter_map(|field| values.get(&field.name)).map(plain).collect();
     json!({
         "id": item.id.to_string(),
         "dataPoolLabel": item.datapool,

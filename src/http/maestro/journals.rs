@@ -8,10 +8,11 @@ use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::wire::{Answer, ORGANIZATION, Sent, Window, hidden, text};
+use super::wire::{Answer, ORGANIZATION, Sent, Window, hidden};
 use crate::format::spreadsheet_safe;
 use crate::http::{App, Json, Operator, Path, Result, Viewer, Worker};
 use crate::store::{self, Journal, JournalColumn, Post};
+use crate::value::plain;
 
 const PAGE: usize = 500;
 
@@ -52,8 +53,8 @@ pub async fn read(State(app): State<App>, _: Viewer, Path(label): Path<String>) 
 pub async fn create(State(app): State<App>, worker: Worker, Sent(layout): Sent<Layout>) -> Answer {
     let label = layout.activity_label.or(layout.label).unwrap_or_default();
     let column = |Column { label, name, width }| {
-        let plain = JournalColumn::plain(&label);
-        JournalColumn { label, name: name.unwrap_or(plain.name), width: width.unwrap_or(plain.width) }
+        let usual = JournalColumn::plain(&label);
+        JournalColumn { label, name: name.unwrap_or(usual.name), width: width.unwrap_or(usual.width) }
     };
     let columns: Vec<_> = layout.columns.into_iter().flatten().map(column).collect();
     Ok(Json(shown(&app.write(worker.actor, move |tx, _| tx.define_journal(&label, &columns)).await?)))
@@ -109,7 +110,7 @@ pub async fn entries(State(app): State<App>, _: Viewer, Path(label): Path<String
 pub async fn export(State(app): State<App>, _: Viewer, Path(label): Path<String>, window: Window) -> Result<Response> {
     let (journal, entries) = open(app, label, window).await?;
     let headings = line("date".into(), journal.columns.into_iter().map(|column| column.name));
-    let rows = entries.map_ok(|entry| line(entry.at.to_string(), entry.details.values().map(text)));
+    let rows = entries.map_ok(|entry| line(entry.at.to_string(), entry.details.values().map(plain)));
     let body = Body::from_stream(stream::iter([Ok(headings)]).chain(rows));
     Ok(([(header::CONTENT_TYPE, "text/csv; charset=utf-8")], body).into_response())
 }

@@ -4,9 +4,10 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use serde_json::{Map, Value, json};
 
-use super::wire::{Answer, Sent, choice, hidden, task_id, text};
+use super::wire::{Answer, Sent, choice, hidden, task_id};
 use crate::http::{App, Json, Result, Worker};
 use crate::store::{NewPost, PostKind};
+use crate::value::plain;
 
 /// Keeps a post, and answers with what was sent. Each detail is named with the keys that it may have come under.
 async fn keep(
@@ -20,7 +21,7 @@ async fn keep(
     let post = NewPost {
         kind,
         task: task_id(&given(&["taskId"])),
-        message: mask.hide(&text(&given(&["message", "subject"]))).into_owned(),
+        message: mask.hide(&plain(&given(&["message", "subject"]))).into_owned(),
         details: hidden(&mask, details.iter().map(|(name, keys)| ((*name).into(), given(keys))).collect()),
     };
     let post = app.write(actor, move |tx, actor| tx.add_post(&post, actor)).await?;

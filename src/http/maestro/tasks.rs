@@ -6,12 +6,12 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use strum::VariantArray;
 
-use super::wire::{Answer, ORGANIZATION, Sent, Trusted, choice, hidden, text};
+use super::wire::{Answer, ORGANIZATION, Sent, Trusted, choice, hidden};
 use crate::clock::Millis;
 use crate::http::{App, Json, Path, Problem, Result, Viewer, Worker};
 use crate::rules::{Cause, TaskState};
 use crate::store::{self, Actor, Db, FinishStatus, NewTask, TaskFinish, Tx};
-use crate::value::{self, FieldType, excerpt};
+use crate::value::{self, FieldType, excerpt, plain};
 
 const STATES: [&str; 4] = ["START", "RUNNING", "FINISHED", "CANCELED"];
 
@@ -120,7 +120,7 @@ pub async fn update(
     let state = choice("state", &sent.state, &STATES)?;
     let finish = TaskFinish {
         status: choice("finishStatus", &sent.finish_status, FinishStatus::VARIANTS)?.unwrap_or(FinishStatus::Success),
-        message: Some(mask.hide(&text(&sent.finish_message)).into_owned()),
+        message: Some(mask.hide(&plain(&sent.finish_message)).into_owned()),
         total_items: sent.total_items,
         processed_items: sent.processed_items,
         failed_items: sent.failed_items,

@@ -16,7 +16,7 @@ use crate::http::{App, Body, Json, Problem, Result, Worker};
 use crate::manifest::listed;
 use crate::process::Mask;
 use crate::store::Role;
-use crate::value::excerpt;
+use crate::value::{excerpt, plain};
 
 pub use crate::runner::ORGANIZATION;
 
@@ -98,17 +98,9 @@ pub fn choice<T: Display + Copy>(key: &str, given: &Value, all: &[T]) -> Result<
     found.copied().map(Some).ok_or_else(wrong)
 }
 
-/// Whatever a bot gave where text was meant.
-pub fn text(given: &Value) -> String {
-    match given {
-        Value::Null => String::new(),
-        other => other.as_str().map_or_else(|| other.to_string(), Into::into),
-    }
-}
-
 /// A bot outside a task sends null, 0 or `"None"`.
 pub fn task_id(given: &Value) -> Option<i64> {
-    text(given).parse().ok()
+    plain(given).parse().ok()
 }
 
 pub fn hidden(mask: &Mask, mut members: Map<String, Value>) -> Map<String, Value> {
