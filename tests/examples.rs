@@ -1,0 +1,58 @@
+//! The workspace in `manifests/`, and the examples in the manual.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use crate::support::Desk;
+
+const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
+
+fn files_under(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let files =
+        walkdir::WalkDir::new(folder).into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_file());
+    files.map(|file| (file.path().strip_prefix(folder).unwrap().into(), std::fs::read(file.path()).unwrap())).collect()
+}
+
+fn fresh_clone() -> Desk {
+    let desk = Desk::new();
+    for (name, content) in files_under(&Path::new(PROJECT).join("manifests")) {
+        desk.write(&format!("manifests/{}", name.display()), content);
+    }
+    desk
+}
+
+/// The fenced blocks of one language on a page.
+fn blocks(page: &Path, language: &str) -> Vec<String> {
+    let text = std::fs::read_to_string(Path::new(PROJECT).join(page)).unwrap();
+    text.split(&format!("```{language}\n")).skip(1).map(|rest| rest.split("```").next().unwrap().into()).collect()
+}
+
+#[test]
+fn the_examples_run_once_and_leave_the_checkout_clean() {
+    let desk = fresh_clone();
+    let checkout = files_under(&desk.path("manifests"));
+    desk.run("validate --strict").ok();
+    desk.run("run --once manifests").ok().prints("invoice-inbox");
+    assert_eq!(desk.column("items list invoices", "/state"), json!(["DONE", "DONE", "DONE", "DONE", "ERROR", "DONE"]));
+    assert_eq!(desk.rows("items list payments --state DONE").len(), 4);
+    assert_eq!(desk.column("items list receipts --state DONE", "/values/amount"), json!(["2500.00", "480.15"]));
+    assert_eq!(desk.column("items list debits --state DONE", "/priority"), json!([0, 9]));
+    assert_eq!(
+        desk.column("items list alerts --state DONE", "/values/type"),
+        json!(["LOAD_FINISHED", "LOAD_FINISHED"])
+    );
+
+    desk.run("run --once manifests").ok().prints("nothing to do");
+    assert!(files_under(&desk.path("manifests")) == checkout);
+}
+
+#[test]
+fn the_manuals_bots_work() {
+    for (mode, program) in ["ITEM", "STREAM"].into_iter().zip(blocks("docs/bots.md".as_ref(), "python")) {
+        let desk = Desk::with_bot("trigger: NO_TASK_ACTIVE", &format!("mode: {mode}"), "exec python3 bot.py");
+        desk.write("manifests/bot.py", program).add(&["invoice=A amount=1"]).run("run --once").ok();
+        assert_eq!(desk.states(), json!(["DONE"]));
+    }
+}
