@@ -4,6 +4,7 @@ mod api;
 mod apply;
 mod automations;
 mod botcity;
+mod console;
 mod datasources;
 mod events;
 mod cluster;

@@ -9,7 +9,7 @@ use clap::Args;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
-use crate::http::{Endpoint, Limits};
+use crate::http::{Endpoint, Limits, Transport};
 use crate::manifest::Span;
 
 const DEFAULT_PORT: u16 = 7420;
@@ -64,11 +64,12 @@ impl Listen {
         let listener = TcpListener::bind(&addresses[..]).with_context(cannot)?;
         let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
         let (mut own_url, suits_bots) = (url.clone(), is_loopback && tls.is_none());
-        let mut endpoints = vec![Endpoint { listener, tls }];
+        let transport = if tls.is_some() || self.behind_tls_proxy { Transport::Encrypted } else { Transport::Plain };
+        let mut endpoints = vec![Endpoint { listener, tls, transport }];
         if !suits_bots {
             let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).context("cannot listen on loopback")?;
             own_url = format!("http://{}", listener.local_addr()?);
-            endpoints.push(Endpoint { listener, tls: None });
+            endpoints.push(Endpoint { listener, tls: None, transport: Transport::Plain });
         }
         let limits = Limits { connections: self.max_connections.into(), patience: self.client_timeout.duration() };
         Ok(Bound { endpoints, limits, url, own_url })

@@ -5,6 +5,7 @@
 mod apply;
 mod arguments;
 mod connect;
+mod console;
 mod copy;
 mod graph;
 mod items;
@@ -55,6 +56,7 @@ enum Command {
     Loads(loads::Loads),
     Reload(reload::Reload),
     Tokens(tokens::Tokens),
+    Console(console::Console),
     Revisions(apply::Revisions),
     Backup(copy::Backup),
     Copy(copy::Copy),
@@ -107,6 +109,7 @@ fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
         Command::Loads(command) => command.run(connect),
         Command::Reload(command) => command.run(connect),
         Command::Tokens(command) => command.run(connect),
+        Command::Console(command) => command.run(connect),
         Command::Revisions(command) => command.run(connect),
         Command::Backup(command) => command.run(connect),
         Command::Copy(command) => command.run(connect),

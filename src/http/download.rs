@@ -26,31 +26,34 @@ impl Csv {
         Self { name, body: body.into() }
     }
 
-    /// A failure before the first chunk is a refusal. A later one breaks the connection, so that no client can take
-    /// part of a file for the whole.
     pub async fn stream(
         app: App,
         name: &str,
         write: impl FnOnce(&Store, &mut dyn Write) -> Result<()> + Send + 'static,
     ) -> Result<Self> {
-        let (sender, mut chunks) = mpsc::channel(2);
-        tokio::spawn(async move {
-            let mut out = BufWriter::with_capacity(CHUNK, Pipe(sender.clone()));
-            let written = app.blocking(move |store| {
-                let written = write(store, &mut out).and_then(|()| Ok(out.flush()?));
-                drop(out.into_parts());
-                written
-            });
-            if let Err(problem) = written.await {
-                let _ = sender.send(Err(problem)).await;
-            }
-        });
-        let first = chunks.recv().await.transpose()?;
-        let rest = stream::poll_fn(move |context| chunks.poll_recv(context));
-        let all =
-            stream::iter(first.map(Ok)).chain(rest.map(|chunk| chunk.map_err(|problem: Problem| problem.message)));
-        Ok(Self::new(name, Body::from_stream(all)))
+        Ok(Self::new(name, body(app, write).await?))
     }
+}
+
+/// A failure before the first chunk is a refusal. A later one breaks the connection, so that no client can take part of
+/// a file for the whole.
+pub async fn body(app: App, write: impl FnOnce(&Store, &mut dyn Write) -> Result<()> + Send + 'static) -> Result<Body> {
+    let (sender, mut chunks) = mpsc::channel(2);
+    tokio::spawn(async move {
+        let mut out = BufWriter::with_capacity(CHUNK, Pipe(sender.clone()));
+        let written = app.blocking(move |store| {
+            let written = write(store, &mut out).and_then(|()| Ok(out.flush()?));
+            drop(out.into_parts());
+            written
+        });
+        if let Err(problem) = written.await {
+            let _ = sender.send(Err(problem)).await;
+        }
+    });
+    let first = chunks.recv().await.transpose()?;
+    let rest = stream::poll_fn(move |context| chunks.poll_recv(context));
+    let all = stream::iter(first.map(Ok)).chain(rest.map(|chunk| chunk.map_err(|problem: Problem| problem.message)));
+    Ok(Body::from_stream(all))
 }
 
 struct Pipe(mpsc::Sender<Result<Bytes>>);

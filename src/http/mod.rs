@@ -5,6 +5,7 @@
 mod access;
 mod api;
 mod app;
+mod console;
 mod download;
 mod json;
 mod maestro;
@@ -27,7 +28,7 @@ pub use download::Csv;
 pub use json::Json;
 pub use problem::{Problem, Result};
 pub use request::{Body, Path, Query};
-pub use server::{Endpoint, Limits, Server};
+pub use server::{Endpoint, Limits, Server, Transport};
 pub use upload::Upload;
 
 /// The native API comes from its table. Whatever else is served is merged in here.
@@ -35,6 +36,7 @@ fn router(app: App) -> Router {
     api::table()
         .into_router()
         .merge(maestro::router())
+        .merge(console::routes(&app))
         .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is no such route; see `/api/v1/openapi.json`"))
         .method_not_allowed_fallback(async || {
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method; see `/api/v1/openapi.json`")

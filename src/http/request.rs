@@ -1,13 +1,16 @@
 //! The parts of a request, each refused with a [`Problem`].
 
-use axum::body::HttpBody;
+use std::fmt::Display;
+
+use axum::body::{Bytes, HttpBody};
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use futures_util::StreamExt;
+use futures_util::{Stream, StreamExt};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
+use tokio::io::{AsyncWrite, AsyncWriteExt};
 
 use super::openapi::{Input, Operation, request_schema};
 use super::{App, Problem, Result};
@@ -90,18 +93,25 @@ impl FromRequest<App> for Body {
 }
 
 /// Copies a body of at most `limit` bytes. One that is announced as larger is refused unread.
-pub async fn receive(body: axum::body::Body, limit: u64, mut into: impl tokio::io::AsyncWrite + Unpin) -> Result<()> {
-    use tokio::io::AsyncWriteExt;
+pub async fn receive(body: axum::body::Body, limit: u64, into: impl AsyncWrite + Unpin) -> Result<()> {
+    receive_chunks(body.size_hint().lower(), body.into_data_stream(), limit, into).await
+}
 
+pub async fn receive_chunks(
+    announced: u64,
+    mut chunks: impl Stream<Item = Result<Bytes, impl Display>> + Unpin,
+    limit: u64,
+    mut into: impl AsyncWrite + Unpin,
+) -> Result<()> {
     let too_large = || {
         let message = format!("the body is over the limit of {} MiB; send it in parts", limit >> 20);
         Problem::new(StatusCode::PAYLOAD_TOO_LARGE, message)
     };
     let unkept = |error| Problem::new(StatusCode::SERVICE_UNAVAILABLE, format!("cannot keep the body: {error}"));
-    if body.size_hint().lower() > limit {
+    if announced > limit {
         return Err(too_large());
     }
-    let (mut chunks, mut left) = (body.into_data_stream(), limit);
+    let mut left = limit;
     while let Some(chunk) = chunks.next().await {
         let chunk = chunk
             .map_err(|error| Problem::new(StatusCode::REQUEST_TIMEOUT, format!("the body did not arrive: {error}")))?;

@@ -32,6 +32,15 @@ const LINGER: Duration = Duration::from_secs(2);
 pub struct Endpoint {
     pub listener: std::net::TcpListener,
     pub tls: Option<Arc<rustls::ServerConfig>>,
+    pub transport: Transport,
+}
+
+/// How a request travelled. An encrypted one carries this as an extension.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Transport {
+    Plain,
+    /// Over TLS, to this server or to a proxy in front of it.
+    Encrypted,
 }
 
 #[derive(Clone, Copy)]
@@ -53,12 +62,14 @@ impl Server {
         let workers = std::thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).clamp(1, 4));
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
         let router = super::router(app.clone());
-        for Endpoint { listener, tls } in endpoints {
+        for Endpoint { listener, tls, transport } in endpoints {
             let _context = runtime.enter();
             listener.set_nonblocking(true)?;
             let (tls, stopped) = (tls.map(TlsAcceptor::from), app.stopped.subscribe());
-            runtime
-                .spawn(Host { router: router.clone(), tls, limits, stopped }.accept(TcpListener::from_std(listener)?));
+            runtime.spawn(
+                Host { router: router.clone(), tls, transport, limits, stopped }
+                    .accept(TcpListener::from_std(listener)?),
+            );
         }
         Ok(Self { app, runtime })
     }
@@ -82,6 +93,7 @@ impl Server {
 struct Host {
     router: Router,
     tls: Option<TlsAcceptor>,
+    transport: Transport,
     limits: Limits,
     stopped: watch::Receiver<bool>,
 }
@@ -116,7 +128,12 @@ impl Host {
 
     async fn converse(mut self, stream: impl AsyncRead + AsyncWrite + Unpin) {
         let (patience, router) = (self.limits.patience, TowerToHyperService::new(self.router.clone()));
-        let service = service_fn(move |request: Request<Incoming>| {
+        let transport = self.transport;
+        let service = service_fn(move |mut request: Request<Incoming>| {
+            // Extensions are allocated on first use, which a worker's request is spared.
+            if transport == Transport::Encrypted {
+                request.extensions_mut().insert(transport);
+            }
             router.call(request.map(|body| Paced::new(body, patience))).map_ok(|mut response| {
                 super::protect(&mut response);
                 response

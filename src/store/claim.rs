@@ -50,7 +50,11 @@ impl Tx<'_> {
         );
         self.execute(&sql, args![ids, self.now, task, worker])?;
         if task.is_some() {
-            self.execute("UPDATE tasks SET claimed = claimed + ?2 WHERE id = ?1", args![task, ids.len()])?;
+            let sql = "UPDATE tasks SET claimed = claimed + ?2,
+                           first_item = CASE WHEN first_item < ?3 THEN first_item ELSE ?3 END,
+                           last_item = CASE WHEN last_item > ?4 THEN last_item ELSE ?4 END
+                       WHERE id = ?1";
+            self.execute(sql, args![task, ids.len(), ids.iter().min().copied(), ids.iter().max().copied()])?;
         }
         Ok(())
     }

@@ -37,7 +37,7 @@ impl Change {
         }
     }
 
-    fn check(&self, row: &ItemRow) -> Result<()> {
+    pub(super) fn check(&self, row: &ItemRow) -> Result<()> {
         let (id, state, done) = (row.id, row.lane.state(), self.past_tense());
         let refusal = match (self, row.child) {
             (Self::Restart { .. }, _) if state == ItemState::Timeout => {

@@ -1,6 +1,7 @@
 //! Lists a pool's items page by page, in the order of their ids, at a cost that does not grow with the pool.
 
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 
 use serde_json::{Map, Value};
 
@@ -8,13 +9,16 @@ use super::item::ItemRow;
 use super::lane::{ERROR, Lane};
 use super::sql::args;
 use super::{Db, Item, Pool, Result};
+use crate::clock::Millis;
 use crate::manifest::ItemState;
 use crate::rules::{Counts, ErrorType, Failure};
 
 /// Rows read at a time while few of them match.
 const SCAN: usize = 2000;
+/// A glance ends once it has looked at this many rows.
+pub(super) const GLANCE: usize = 10_000;
 /// Errors are grouped among this many of the latest.
-const ERRORS_GROUPED: usize = 10_000;
+pub const ERRORS_GROUPED: usize = 10_000;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ItemFilter {
@@ -79,6 +83,19 @@ fn spells(text: &str, value: &Value, kind: Option<crate::value::FieldType>) -> b
     }
 }
 
+/// What a look of bounded cost has found.
+pub struct Found<T> {
+    pub rows: Vec<T>,
+    /// The id at which it ended, if that was before it had found enough or seen all.
+    pub cut_at: Option<i64>,
+}
+
+impl<T> From<Vec<T>> for Found<T> {
+    fn from(rows: Vec<T>) -> Self {
+        Self { rows, cut_at: None }
+    }
+}
+
 /// A stretch of ids: those past `after`, in one direction.
 struct Stretch {
     after: i64,
@@ -91,6 +108,14 @@ impl Db<'_> {
     pub fn items(&self, filter: &ItemFilter, after: Option<i64>, limit: usize) -> Result<Vec<Item>> {
         let (pool, rows) = self.matching_rows(filter, after, limit)?;
         self.items_of(&pool, rows)
+    }
+
+    /// The same, but quick even if few items match. Only a search in values goes on to the pool's end.
+    pub fn glance_at_items(&self, filter: &ItemFilter, after: Option<i64>, limit: usize) -> Result<Found<Item>> {
+        let (pool, state) = self.pool_named(&filter.pool)?;
+        let budget = if filter.search.is_some() { usize::MAX } else { GLANCE };
+        let Found { rows, cut_at } = self.scan_within(budget, &pool, state.counts, filter, after, limit)?;
+        Ok(Found { rows: self.items_of(&pool, rows)?, cut_at })
     }
 
     pub(super) fn matching_rows(
@@ -113,10 +138,27 @@ impl Db<'_> {
         after: Option<i64>,
         limit: usize,
     ) -> Result<Vec<ItemRow>> {
+        Ok(self.scan_within(usize::MAX, pool, counts, filter, after, limit)?.rows)
+    }
+
+    /// Looks at little more than `budget` rows.
+    pub(super) fn scan_within(
+        &self,
+        mut budget: usize,
+        pool: &Pool,
+        counts: Counts,
+        filter: &ItemFilter,
+        after: Option<i64>,
+        limit: usize,
+    ) -> Result<Found<ItemRow>> {
+        let span = match filter.task {
+            Some(task) => self.claimed_span(task)?,
+            None => 1..=i64::MAX - 1,
+        };
         let mut stretch = if filter.newest_first {
-            Stretch { after: after.unwrap_or(i64::MAX), past: "<", order: "DESC" }
+            Stretch { after: after.unwrap_or(i64::MAX).min(span.end() + 1), past: "<", order: "DESC" }
         } else {
-            Stretch { after: after.unwrap_or(0), past: ">", order: "" }
+            Stretch { after: after.unwrap_or(0).max(span.start() - 1), past: ">", order: "" }
         };
         let (mut found, mut step) = (Vec::new(), limit.min(SCAN));
         while found.len() < limit {
@@ -127,8 +169,12 @@ impl Db<'_> {
             ids.sort_unstable_by_key(|id| if filter.newest_first { -id } else { *id });
             ids.dedup();
             ids.truncate(step);
+            ids.retain(|id| span.contains(id));
             let Some(last) = ids.last() else { break };
-            (stretch.after, step) = (*last, SCAN);
+            if budget == 0 {
+                return Ok(Found { rows: found, cut_at: Some(stretch.after) });
+            }
+            (stretch.after, step, budget) = (*last, SCAN, budget.saturating_sub(ids.len()));
             let mut rows = self.item_rows(&ids)?;
             rows.retain(|row| filter.admits(row));
             if !filter.equal.is_empty() {
@@ -141,7 +187,14 @@ impl Db<'_> {
             found.append(&mut rows);
         }
         found.truncate(limit);
-        Ok(found)
+        Ok(found.into())
+    }
+
+    /// The ids between which the items lie that a task claimed.
+    fn claimed_span(&self, task: i64) -> Result<RangeInclusive<i64>> {
+        let sql = "SELECT first_item, last_item FROM tasks WHERE id = ?1 AND first_item IS NOT NULL";
+        let (first, last) = self.one(sql, args![task])?.unwrap_or_default();
+        Ok(first..=last)
     }
 
     /// The next ids of each lane. Among them are the next of the whole pool.
@@ -192,6 +245,19 @@ impl Db<'_> {
             self.all(&derived, args![load, pool.id, after, limit])?,
         ]
         .concat())
+    }
+
+    /// How many of a pool's latest errors ended at or after `since` and were not tried again, whether there can be no
+    /// more than that, and the last of them.
+    pub fn failures_since(&self, pool: &Pool, since: Millis) -> Result<Option<(i64, bool, Item)>> {
+        let sql = format!(
+            "SELECT id, child, finished_at FROM items WHERE pool = ?1 AND lane = {ERROR} ORDER BY place DESC LIMIT ?2"
+        );
+        let mut errors: Vec<(i64, Option<i64>, Millis)> = self.all(&sql, args![pool.id, SCAN])?;
+        let is_all = errors.get(SCAN - 1).is_none_or(|(.., at)| *at < since);
+        errors.retain(|(_, child, at)| child.is_none() && *at >= since);
+        let last = errors.iter().max_by_key(|(id, _, at)| (at, id));
+        last.map(|(id, ..)| Ok((errors.len() as i64, is_all, self.item(*id)?))).transpose()
     }
 
     /// The messages of a pool's latest errors that were not tried again, the most frequent first.

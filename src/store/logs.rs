@@ -24,6 +24,27 @@ impl Db<'_> {
         self.all(&sql, args![task, after, limit])
     }
 
+    /// The last pieces of a task's log, until they hold `bytes`, and whether any come before them.
+    pub fn task_log_tail(&self, task: i64, bytes: usize) -> Result<(Vec<LogEntry>, bool)> {
+        let sql =
+            format!("SELECT {} FROM logs WHERE task = ?1 AND id < ?2 ORDER BY id DESC LIMIT 50", LogEntry::COLUMNS);
+        let (mut tail, mut size) = (Vec::<LogEntry>::new(), 0);
+        loop {
+            let earlier: Vec<LogEntry> =
+                self.all(&sql, args![task, tail.first().map_or(i64::MAX, |first| first.id)])?;
+            if earlier.is_empty() {
+                return Ok((tail, false));
+            }
+            for entry in earlier {
+                if size >= bytes {
+                    return Ok((tail, true));
+                }
+                size += entry.text.len();
+                tail.insert(0, entry);
+            }
+        }
+    }
+
     pub fn item_log(&self, item: i64) -> Result<String> {
         Ok(self.all::<String>("SELECT text FROM logs WHERE item = ?1 ORDER BY id", args![item])?.concat())
     }

@@ -46,7 +46,27 @@ pub struct NewPost {
     pub details: Map<String, Value>,
 }
 
+#[derive(Clone, Copy)]
+pub struct PostFilter {
+    pub task: Option<i64>,
+    /// The entries of logs, or else all other kinds.
+    pub of_logs: bool,
+    pub newest_first: bool,
+}
+
 impl Db<'_> {
+    /// Up to `limit` matching posts past the id `after`.
+    pub fn posts_past(&self, filter: PostFilter, after: Option<i64>, limit: usize) -> Result<Vec<Post>> {
+        let (past, order, start) = if filter.newest_first { ("<", "DESC", i64::MAX) } else { (">", "", 0) };
+        let kind = if filter.of_logs { "kind || '' = 'LOG'" } else { "kind <> 'LOG'" };
+        let task = if filter.task.is_some() { "task = ?3" } else { "CAST(?3 AS BIGINT) IS NULL" };
+        let sql = format!(
+            "SELECT {} FROM posts WHERE {kind} AND {task} AND id {past} ?1 ORDER BY id {order} LIMIT ?2",
+            Post::COLUMNS
+        );
+        self.all(&sql, args![after.unwrap_or(start), limit, filter.task])
+    }
+
     pub fn post(&self, id: i64) -> Result<Post> {
         self.one(&format!("SELECT {} FROM posts WHERE id = ?1", Post::COLUMNS), args![id])?
             .ok_or_else(|| Error::NotFound(format!("there is no post {id}; see `nightdesk tasks posts`")))

@@ -99,6 +99,18 @@ impl Db<'_> {
         Ok(timer.kind == Timed::Automation && self.has_active_task(&timer.name)?)
     }
 
+    /// The parsers that missed their `expectBy` and have had no file since, each with the time that it missed last.
+    pub fn overdue_parsers(&self) -> Result<Vec<(String, Timestamp)>> {
+        let sql = "SELECT name, missed_at FROM schedules WHERE missed_at IS NOT NULL ORDER BY name";
+        let mut overdue = Vec::new();
+        for (name, missed) in self.all::<(String, Timestamp)>(sql, &[])? {
+            if !self.has_file_since(&name, missed.0)? {
+                overdue.push((name, missed));
+            }
+        }
+        Ok(overdue)
+    }
+
     fn has_file_since(&self, parser: &str, since: Millis) -> Result<bool> {
         let sql = "SELECT created_at FROM loads WHERE source = ?1 AND kind || '' = 'PARSER' ORDER BY id DESC LIMIT 1";
         Ok(self.number(sql, args![parser])?.is_some_and(|latest| latest > since))
@@ -173,6 +185,10 @@ impl Tx<'_> {
         if !self.has_file_since(&timer.name, timer.since)? {
             let (name, since, due) =
                 (&timer.name, Timestamp(timer.since), timer.next_run.unwrap_or(Timestamp(self.now)));
+            self.execute(
+                "UPDATE schedules SET missed_at = ?3 WHERE kind = ?1 AND name = ?2",
+                args![timer.kind, name, due],
+            )?;
             let mut event = Event::new(
                 EventType::FileOverdue,
                 format!("`{name}` expected a file by {due}, and has had none since {since}"),

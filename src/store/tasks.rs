@@ -8,10 +8,13 @@ use super::actions::Subject;
 use super::add::check_priority;
 use super::pools::unknown;
 use super::sql::{args, record, stored_as_text};
-use super::{Action, Actor, Artifact, Db, Error, Pool, Post, Result, TaskFinish, Tx};
+use super::{Action, Actor, Artifact, Db, Error, Found, Pool, Post, Result, TaskFinish, Tx};
 use crate::clock::{Millis, Timestamp};
 use crate::manifest::Mode;
 use crate::rules::{Cause, TaskState};
+
+/// A glance looks at this many tasks.
+const GLANCE: i64 = 200_000;
 
 stored_as_text!(TaskState, Cause);
 
@@ -98,7 +101,26 @@ impl Db<'_> {
 
     /// Up to `limit` matching tasks past the id `after`.
     pub fn tasks(&self, filter: &TaskFilter, after: Option<i64>, limit: usize) -> Result<Vec<Task>> {
-        let (past, order, start) = if filter.newest_first { ("<", "DESC", i64::MAX) } else { (">", "", 0) };
+        self.tasks_within(i64::MAX, filter, after, limit).map(|found| found.rows)
+    }
+
+    /// The same, but quick even if few tasks match.
+    pub fn glance_at_tasks(&self, filter: &TaskFilter, after: Option<i64>, limit: usize) -> Result<Found<Task>> {
+        let has_index = matches!(filter.state, Some(TaskState::Running | TaskState::Failed));
+        self.tasks_within(if has_index { i64::MAX } else { GLANCE }, filter, after, limit)
+    }
+
+    /// Looks at no more than `span` ids.
+    fn tasks_within(&self, span: i64, filter: &TaskFilter, after: Option<i64>, limit: usize) -> Result<Found<Task>> {
+        let newest = self.counter("tasks")?;
+        let (order, low, high, end) = if filter.newest_first {
+            let high = after.map_or(newest, |after| after.saturating_sub(1).clamp(0, newest));
+            ("DESC", high - span, high, Some(high - span).filter(|low| *low > 1))
+        } else {
+            let low = after.unwrap_or(0).saturating_add(1);
+            let high = low.saturating_add(span);
+            ("", low, high, Some(high).filter(|high| *high < newest))
+        };
         let pool = filter.pool.as_deref().map(|name| self.pool_named(name)).transpose()?.map_or(0, |(pool, _)| pool.id);
         let state = match filter.state {
             None => String::new(),
@@ -106,11 +128,13 @@ impl Db<'_> {
             Some(state) => format!("AND state = '{state}'"),
         };
         let sql = format!(
-            "SELECT {} FROM tasks WHERE id {past} ?1 {state} AND (?2 = '' OR automation = ?2) AND (?3 = 0 OR pool + 0 = ?3)
+            "SELECT {} FROM tasks WHERE id BETWEEN ?1 AND ?5 {state} AND (?2 = '' OR automation = ?2) AND (?3 = 0 OR pool + 0 = ?3)
              ORDER BY id {order} LIMIT ?4",
             Task::COLUMNS
         );
-        self.all(&sql, args![after.unwrap_or(start), filter.automation.as_deref().unwrap_or_default(), pool, limit])
+        let rows: Vec<Task> =
+            self.all(&sql, args![low, filter.automation.as_deref().unwrap_or_default(), pool, limit, high])?;
+        Ok(Found { cut_at: end.filter(|_| rows.len() < limit), rows })
     }
 
     /// The tasks that failed at or after `since`, latest first.

@@ -73,6 +73,14 @@ impl Db<'_> {
         (worker == Some(holder.worker)).then(|| self.items_with_ids(ids)).transpose()
     }
 
+    /// How many items a task has claimed and not reported.
+    pub fn items_held_by(&self, task: i64) -> Result<i64> {
+        let sql = format!(
+            "SELECT count(*) FROM items WHERE pool IN (SELECT id FROM pools) AND lane = {PROCESSING} AND task = ?1"
+        );
+        Ok(self.number(&sql, args![task])?.unwrap_or(0))
+    }
+
     /// This runner's workers, each with whether its task is to be stopped.
     pub fn workers_of(&self, runner: &Runner) -> Result<Vec<(Holder, bool)>> {
         let sql = "SELECT task, workers.id, stopped_by IS NOT NULL FROM workers JOIN tasks ON tasks.id = task WHERE workers.runner = ?1";

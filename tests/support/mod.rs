@@ -7,7 +7,7 @@ mod outcome;
 mod pool;
 mod runner;
 
-pub use client::Client;
+pub use client::{Answer, Client};
 pub use database::Server;
 pub use desk::Desk;
 pub use outcome::Outcome;

@@ -110,8 +110,11 @@ pub async fn export(
     Path(pool): Path<String>,
     Query(filter): Query<Filter>,
 ) -> Result<Csv> {
-    let filter = filter.on(pool.clone())?;
-    Csv::stream(app, &pool, move |store, out| {
+    as_csv(app, filter.on(pool)?).await
+}
+
+pub async fn as_csv(app: App, filter: ItemFilter) -> Result<Csv> {
+    Csv::stream(app, &filter.pool.clone(), move |store, out| {
         let mut csv = FlatCsv::default();
         store.item_pages(&filter, None).try_for_each(|page| Ok(csv.write(&page?, out)?))
     })

@@ -28,13 +28,13 @@ pub struct Listing {
 #[serde(rename_all = "camelCase")]
 pub struct Reading {
     /// Its extension tells the file's type. `upload.csv` if absent.
-    file_name: Option<String>,
+    pub file_name: Option<String>,
     /// UTF-8 if absent.
-    encoding: Option<String>,
+    pub encoding: Option<String>,
     /// An applied Format to read it by, in place of the pool's schema.
-    format: Option<String>,
+    pub format: Option<String>,
     /// The record type that makes items, if the Format has several.
-    record: Option<String>,
+    pub record: Option<String>,
 }
 
 pub async fn list(State(app): State<App>, _: Viewer, Query(listing): Query<Listing>) -> Result<Json<Page<Load>>> {

@@ -1,8 +1,8 @@
 //! The native API: what the command line can read or do, as JSON.
 
-mod datapools;
-mod items;
-mod loads;
+pub mod datapools;
+pub mod items;
+pub mod loads;
 mod metrics;
 mod page;
 pub mod posts;

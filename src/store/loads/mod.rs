@@ -183,6 +183,12 @@ impl Db<'_> {
         self.loads_where(&condition, args![filter.source, filter.kind, filter.state, after.unwrap_or(start), limit])
     }
 
+    /// The latest loads that ended in `state` at or after `since`, and that failed or rejected a row.
+    pub fn troubled_loads(&self, state: LoadState, since: Millis, limit: usize) -> Result<Vec<Load>> {
+        let condition = "(state = 'FAILED' OR rejected > 0) AND state = ?1 AND finished_at >= ?2 ORDER BY finished_at DESC LIMIT ?3";
+        self.loads_where(condition, args![state, since, limit])
+    }
+
     /// The loads of one source for which something remains to be done, oldest first.
     pub fn loads_under_way(&self, kind: LoadKind, source: &str) -> Result<Vec<Load>> {
         self.loads_where("kind = ?1 AND source = ?2 AND step IS NOT NULL ORDER BY id", args![kind, source])

@@ -41,6 +41,17 @@ CREATE TABLE tokens (
     revoked_at BIGINT
 );
 
+-- The console's sessions and unused links. `token` is the one that a session was started with.
+CREATE TABLE sessions (
+    digest TEXT COLLATE "C" PRIMARY KEY,
+    kind TEXT NOT NULL,
+    name TEXT NOT NULL,
+    role TEXT NOT NULL,
+    token BIGINT,
+    expires_at BIGINT NOT NULL
+);
+CREATE INDEX sessions_by_expiry ON sessions (expires_at);
+
 -- Pools and items
 
 CREATE TABLE pools (
@@ -128,6 +139,7 @@ CREATE TABLE item_keys (
 -- Tasks and runners
 
 -- `queue` is the pool of a task that ALWAYS made, and 0 for any other.
+-- The items that it claimed lie between `first_item` and `last_item`, among others.
 CREATE TABLE tasks (
     id BIGINT PRIMARY KEY,
     automation TEXT NOT NULL,
@@ -146,6 +158,8 @@ CREATE TABLE tasks (
     finished_at BIGINT,
     readied_at_start BIGINT,
     claimed BIGINT NOT NULL DEFAULT 0,
+    first_item BIGINT,
+    last_item BIGINT,
     stopped_by TEXT,
     failed BIGINT NOT NULL DEFAULT 0,
     finish TEXT,
@@ -200,6 +214,7 @@ CREATE TABLE posts (
     details TEXT NOT NULL
 );
 CREATE INDEX posts_by_task ON posts (task, id);
+CREATE INDEX posts_but_logs ON posts (id) WHERE kind <> 'LOG';
 CREATE INDEX posts_by_journal ON posts (message, id) WHERE kind = 'LOG';
 
 CREATE TABLE journals (
@@ -244,6 +259,7 @@ CREATE TABLE secrets (
 -- Schedules and datasources
 
 -- `since` is when it last fired, or was declared. `zone` is the one that the settings name, if it goes by that.
+-- `missed_at` is the last time by which a parser should have had a file, and had none.
 CREATE TABLE schedules (
     kind TEXT NOT NULL,
     name TEXT COLLATE "C" NOT NULL,
@@ -251,6 +267,7 @@ CREATE TABLE schedules (
     zone TEXT,
     since BIGINT NOT NULL,
     due_at BIGINT,
+    missed_at BIGINT,
     PRIMARY KEY (kind, name)
 );
 CREATE INDEX schedules_by_time ON schedules (due_at);
@@ -334,6 +351,7 @@ CREATE TABLE loads (
 );
 CREATE INDEX loads_by_source ON loads (source, id);
 CREATE INDEX loads_by_end ON loads (finished_at) WHERE finished_at IS NOT NULL;
+CREATE INDEX loads_in_trouble ON loads (state, finished_at) WHERE state = 'FAILED' OR rejected > 0;
 CREATE INDEX loads_by_digest ON loads (digest, id) WHERE digest IS NOT NULL;
 CREATE INDEX loads_under_way ON loads (kind, source, id) WHERE step IS NOT NULL;
 CREATE INDEX loads_that_stop ON loads (source, id) WHERE stops_parser = 1;
