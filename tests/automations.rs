@@ -110,6 +110,16 @@ fn a_secret_reaches_only_its_bot_and_is_never_stored() {
 }
 
 #[test]
+fn a_pin_is_hidden_in_the_log_and_alters_no_output() {
+    let script = r#"echo "pin $PIN"; echo '{"output": {"account": "00471199"}}' > "$NIGHTDESK_RESULT""#;
+    let desk =
+        Desk::with_bot(DRAINS, "mode: ITEM\nenv: {PIN: {fromEnv: BANK_PIN}}", script).with_env("BANK_PIN", "4711");
+    desk.add(&["n=1"]).run("run --once").ok();
+    let item = desk.row("items show 1");
+    assert_eq!((&item["log"], &item["output"]["account"]), (&json!("pin ***\n"), &json!("00471199")));
+}
+
+#[test]
 fn a_missing_secret_fails_the_task_and_not_the_item() {
     let desk = Desk::with_bot(DRAINS, "mode: ITEM\nenv: {PASSWORD: {fromFile: password.txt}}", "true");
     desk.add(&["n=1"]).run("run --once").exits(3).prints("password.txt");

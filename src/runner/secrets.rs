@@ -58,7 +58,10 @@ pub fn mask_of(db: &Db, actor: &Actor, token: &str) -> store::Result<Mask> {
 
 pub fn hide_in_report(mask: &Mask, report: &mut Report) {
     report.message = report.message.as_deref().map(|message| mask.hide(message).into_owned());
-    report.output.iter_mut().flat_map(serde_json::Map::values_mut).for_each(|value| mask.hide_in_json(value));
+    if let Some(output) = &mut report.output {
+        let mask = mask.distinctive();
+        output.values_mut().for_each(|value| mask.hide_in_json(value));
+    }
 }
 
 /// The runner's environment without any secret or way into the store, and then the variables that `own` declares.
