@@ -11,6 +11,7 @@ mod datasources;
 mod events;
 mod examples;
 mod expressions;
+mod files;
 mod graph;
 mod items;
 mod mistakes;

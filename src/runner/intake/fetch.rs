@@ -11,12 +11,17 @@ use crate::load::disk;
 use crate::workflow::Parser;
 
 impl Trip<'_> {
+    /// Where an earlier try put the file, if one did.
+    fn set_aside(&self) -> Result<Option<PathBuf>> {
+        let Some(filed) = &self.notes.filed else { return Ok(None) };
+        let workflow = self.shift.store.read(|db| db.workflow_at(filed.revision))?;
+        Ok(workflow.parser(&self.load.source).map(|parser| parser.error_directory.join(&filed.name)))
+    }
+
     /// Where the file is to be fetched from, if it is there and is the one that was claimed.
     pub fn origin(&self) -> Result<Option<PathBuf>> {
-        if let Some(filed) = &self.notes.filed {
-            let workflow = self.shift.store.read(|db| db.workflow_at(filed.revision))?;
-            let path = workflow.parser(&self.load.source).map(|parser| parser.error_directory.join(&filed.name));
-            return Ok(path.filter(|path| path.is_file()));
+        if let Some(path) = self.set_aside()? {
+            return Ok(path.is_file().then_some(path));
         }
         let is_wanted = |stamp| stamp == self.notes.stamp || (self.load.retries > 0 && self.parser.leaves_files());
         let is_there = self.notes.increment.is_none() && Stamp::at(&self.arrival()).is_some_and(is_wanted);
@@ -53,12 +58,10 @@ impl Trip<'_> {
             disk::remove_synced(&from)?;
         }
         crate::crash::point("intake.source-removed");
-        match (origin, &self.notes.filed) {
-            (Some(from), Some(filed)) => {
-                disk::remove(&from.with_file_name(disk::marked(&filed.name, "", disk::REASON)))?
-            }
-            _ if self.load.retries == 0 => remove_triggers(&self.parser, &self.notes)?,
-            _ => {}
+        if let Some(path) = self.set_aside()?.filter(|path| !path.exists()) {
+            disk::remove(&path.with_file_name(disk::marked(path.file_name().unwrap_or_default(), "", disk::REASON)))?;
+        } else if self.load.retries == 0 {
+            remove_triggers(&self.parser, &self.notes)?;
         }
         Ok(true)
     }

@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::ErrorKind;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -30,12 +31,13 @@ const FILES_LISTED: usize = 20;
 /// Hints are ignored for this many times as long as a scan takes.
 const REST_FACTOR: u32 = 10;
 /// How soon a file is asked for again, when it waits for a load that another runner may have.
-const ASK_AGAIN: Millis = 250;
+const ASK_AGAIN: Millis = 1000;
 
 /// What one round hands to the next. All of it may be lost.
 #[derive(Default)]
 pub(super) struct Memory {
-    has_looked: bool,
+    /// The folder that it last looked into.
+    folder: Option<PathBuf>,
     looks: HashMap<OsString, Look>,
     reported: Option<Sighting>,
 }
@@ -109,7 +111,8 @@ impl Round<'_> {
         if disk::exists(folder)? {
             return Ok(());
         }
-        if memory.has_looked || spec.input_directory.is_absolute() || !self.parser.folder.is_dir() {
+        if memory.folder.as_ref() == Some(folder) || spec.input_directory.is_absolute() || !self.parser.folder.is_dir()
+        {
             let advice = "create or mount it, or correct `inputDirectory`";
             return Err(Error::Disk(format!("the input folder `{shown}` does not exist; {advice}")));
         }
@@ -122,7 +125,7 @@ impl Round<'_> {
         let (parser, started, now) = (self.parser, Instant::now(), self.shift.store.clock().now());
         let names = scan::names_in(&parser.input_directory).failing("read the folder", &parser.input_directory)?;
         self.next.listing = Some((parser.input_directory.clone(), scan::digest(&names)));
-        let is_first = !std::mem::replace(&mut memory.has_looked, true);
+        let is_first = memory.folder.replace(parser.input_directory.clone()).is_none();
         if is_first {
             filing::tidy(&self.shift.store, parser)?;
         }
@@ -181,7 +184,7 @@ impl Round<'_> {
             return Ok(None);
         }
         let notes = Notes { name, stamp, triggers, ..Notes::default() };
-        if let Some(left) = left.filter(|left| left.stamp.size == stamp.size)
+        if let Some(left) = left
             && left.digest == load::digest(&file).failing("read", &path)?
         {
             self.mark(&notes.name, &LeftFile { stamp, digest: left.digest.clone() })?;

@@ -25,6 +25,7 @@ impl Trip<'_> {
     pub fn run_pre_script(&self, hook: &Hook) -> Result<Option<Conclusion>> {
         let copy = self.copy_for(self.load.turn);
         let (folder, status) = (disk::folder_of(&copy), self.subfolder().join(format!(".status-{}", self.load.turn)));
+        // The try before this one had one of the last two turns.
         (1..self.load.turn)
             .rev()
             .take(2)

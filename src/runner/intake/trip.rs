@@ -157,7 +157,9 @@ impl<'a> Trip<'a> {
             self.notes.prepared_in = Some(ticket.turn);
             input = self.open(&self.readable())?;
         }
-        let skips_duplicates = self.parser.spec.duplicate_files == DuplicateFiles::Skip && !self.notes.is_duplicate;
+        // Before a failed file is retried, someone may have dropped it again.
+        let is_wary = self.parser.spec.duplicate_files == DuplicateFiles::Skip || self.load.retries > 0;
+        let skips_duplicates = is_wary && !self.notes.is_duplicate && self.load.checkpoint == 0;
         let (load, notes, digest, path) = (self.load.clone(), self.notes.clone(), input.digest.clone(), self.kept());
         self.load = self.write(move |tx| {
             set_mark(tx)?;
