@@ -132,6 +132,10 @@ impl Duty for Intake {
 
 impl Intake {
     fn consult_store(&mut self, shift: &Arc<Shift>) -> Result<()> {
+        if self.seen.is_none() {
+            // A dead runner's loads go before any new file.
+            shift.store.catch_up()?;
+        }
         let generation = shift.store.changes().generation();
         if self.seen.is_some_and(|(seen, _)| seen == generation) {
             return Ok(());

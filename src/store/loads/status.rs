@@ -121,7 +121,8 @@ impl Facts {
         hindrances.extend(stop.map(|load| {
             format!("it is stopped, as load {load} failed; run `nightdesk loads retry {load}`, or `nightdesk apply` to go on without it")
         }));
-        hindrances.extend(loads.iter().filter_map(UnderWay::hindrance).take(FILES_NAMED));
+        let is_unexplained = |load: &&UnderWay| trouble.is_none() || load.step == Step::Await;
+        hindrances.extend(loads.iter().filter(is_unexplained).filter_map(UnderWay::hindrance).take(FILES_NAMED));
         hindrances
             .extend(waiting.iter().take(FILES_NAMED).map(|WaitingFile { file, reason }| format!("`{file}` {reason}")));
         hindrances.extend(
