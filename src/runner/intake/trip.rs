@@ -112,10 +112,10 @@ impl<'a> Trip<'a> {
         let mut input = None;
         loop {
             match self.load.step {
-                Some(Step::Fetch) => match self.fetch(growing)? {
-                    true => input = self.prepare()?,
-                    false if self.load.retries > 0 => self.miss()?,
-                    false => return self.withdraw(),
+                Some(Step::Fetch) => match (self.fetch(growing)?, self.load.retries) {
+                    (true, _) => input = self.prepare()?,
+                    (false, 0) => return self.withdraw(),
+                    (false, _) => self.miss()?,
                 },
                 Some(Step::Read) => self.read(input.take())?,
                 Some(Step::Await) => {
