@@ -17,7 +17,8 @@ pub fn write_csv(store: &Store, load: &Load, out: impl Write) -> io::Result<()> 
     }
     let fields = load.field_names.as_deref().unwrap_or_default();
     // A title of ours gives way to one of the source's.
-    let own = |title: &str| (0..).map(|marks| "_".repeat(marks) + title).find(|title| !fields.contains(title));
+    let own =
+        |title: &str| (0..=fields.len()).map(|marks| "_".repeat(marks) + title).find(|title| !fields.contains(title));
     let mut csv = csv::Writer::from_writer(out);
     let mut write = |cells: &mut dyn Iterator<Item = String>| {
         let written = csv.write_record(cells.map(|cell| spreadsheet_safe(&cell).into_owned()));

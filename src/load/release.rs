@@ -21,7 +21,7 @@ const SLICE_FILES: usize = 256;
 pub(super) fn release(loader: &Loader, checked: &Checked, router: &mut Router, folders: &Folders) -> Result<(), Halt> {
     let mut slicer = Slicer::new(loader, checked, folders);
     let headers = [false, true].map(|eof| loader.input.header.values(eof));
-    let (mut done, mut routed) = (0, Vec::new());
+    let (mut done, mut deliveries) = (0, Vec::new());
     let outcome = jobs::each(loader, checked, |piece| {
         let is_complete = !matches!(piece, Piece::Part(_, JobPlace { is_last: false, .. }));
         let number = done + 1;
@@ -30,10 +30,12 @@ pub(super) fn release(loader: &Loader, checked: &Checked, router: &mut Router, f
             return Ok(());
         }
         match piece {
-            Piece::Job(job) => slicer.job(number, job, router, &headers[usize::from(job.place.eof)], &mut routed)?,
+            Piece::Job(job) => {
+                slicer.job(number, job, router, &headers[usize::from(job.place.eof)], &mut deliveries)?
+            }
             Piece::Part(record, place) => slicer.part(number, record, place)?,
             Piece::Rejected(bad) => {
-                slicer.reject(Reject::new(number, bad.line as i64, bad.code, bad.message, bad.text))
+                slicer.reject(Reject::new(number, bad.line as i64, &bad.code, bad.message, bad.text));
             }
         }
         slicer.slice.span.end = done;
@@ -86,20 +88,20 @@ impl<'a> Slicer<'a> {
         job: Whole,
         router: &mut Router,
         header: &[Value],
-        routed: &mut Vec<Routed>,
+        deliveries: &mut Vec<Routed>,
     ) -> Result<(), Halt> {
         let Whole { record, place, records, raw } = job;
         let line = record.line() as i64;
         if place.eof {
             self.slice.last_line = Some(line);
         }
-        if let Err(misfit) = router.route(record, header, routed) {
+        if let Err(misfit) = router.route(record, header, deliveries) {
             let text = raw.get().unwrap_or_default();
-            self.reject(Reject { records, ..Reject::new(number, line, misfit.code, &misfit.message, &text) });
+            self.reject(Reject { records, ..Reject::new(number, line, &misfit.code, &misfit.message, &text) });
             return Ok(());
         }
         let (mut entries, mut files, mut is_mapped) = (0, 0, false);
-        for delivery in routed.drain(..) {
+        for delivery in deliveries.drain(..) {
             match delivery {
                 Routed::Item { output, item } => {
                     is_mapped |= self.loader.recipe.outputs[output].map.is_some();

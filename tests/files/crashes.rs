@@ -140,7 +140,9 @@ fn a_long_file_goes_on_from_its_checkpoint_under_its_own_revision_and_time() {
     desk.crash_at("load.slice-written:2", ONCE);
     // Whoever takes the files away must not be given them again.
     let mut taken = desk.files_in("out");
-    taken.iter().for_each(|file| std::fs::remove_file(desk.path("manifests/out").join(file)).unwrap());
+    for file in &taken {
+        std::fs::remove_file(desk.path("manifests/out").join(file)).unwrap();
+    }
     desk.once().ok();
     taken.extend(desk.files_in("out"));
     assert_eq!(taken, ["inbox-1-10000.xml", "inbox-1-15000.xml", "inbox-1-20000.xml", "inbox-1-5000.xml"]);

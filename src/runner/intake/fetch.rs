@@ -38,7 +38,7 @@ impl Trip<'_> {
         match (&origin, growing.zip(self.notes.increment.as_ref())) {
             _ if is_there => {}
             (_, Some((file, (increment, mark)))) => {
-                _ = disk::put(&kept, &hidden, |copy| delta::copy(file, increment, mark, copy))?
+                _ = disk::put(&kept, &hidden, |copy| delta::copy(file, increment, mark, copy))?;
             }
             (Some(from), None) if stays => {
                 self.notes.stamp = Stamp::at(from).unwrap_or_default();

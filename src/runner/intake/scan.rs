@@ -137,7 +137,7 @@ impl Scanner<'_> {
 /// A folder's trigger files and the files that they may release, both by their stems.
 struct Triggers<'a> {
     parser: &'a Parser,
-    triggers: HashMap<String, Vec<&'a OsString>>,
+    markers: HashMap<String, Vec<&'a OsString>>,
     files: HashMap<String, Vec<&'a OsString>>,
 }
 
@@ -146,13 +146,13 @@ impl<'a> Triggers<'a> {
         let parser = scanner.parser;
         let shares =
             |other: &&Parser| other.spec.recognition.trigger_extension == parser.spec.recognition.trigger_extension;
-        let sharers: Vec<_> = scanner.rivals.iter().copied().filter(shares).chain([parser]).collect();
-        let mut found = Self { parser, triggers: HashMap::new(), files: HashMap::new() };
+        let parsers: Vec<_> = scanner.rivals.iter().copied().filter(shares).chain([parser]).collect();
+        let mut found = Self { parser, markers: HashMap::new(), files: HashMap::new() };
         for name in scanner.names {
             let text = name.to_string_lossy();
             if let Some(stem) = parser.recognition.stem_of_trigger(&text) {
-                found.triggers.entry(stem.to_owned()).or_default().push(name);
-            } else if sharers.iter().any(|sharer| sharer.recognition.matches(&text)) {
+                found.markers.entry(stem.to_owned()).or_default().push(name);
+            } else if parsers.iter().any(|sharer| sharer.recognition.matches(&text)) {
                 for stem in Recognition::trigger_stems(&text) {
                     found.files.entry(stem.to_owned()).or_default().push(name);
                 }
@@ -168,7 +168,7 @@ impl<'a> Triggers<'a> {
         for stem in Recognition::trigger_stems(&file.to_string_lossy()) {
             let others: Vec<_> =
                 self.files.get(stem).into_iter().flatten().filter(outlasts).map(|&other| other.clone()).collect();
-            found.extend(self.triggers.get(stem).into_iter().flatten().filter_map(|&name| {
+            found.extend(self.markers.get(stem).into_iter().flatten().filter_map(|&name| {
                 let stamp = Stamp::at(&self.parser.input_directory.join(name))?;
                 Some(Trigger { name: name.clone(), stamp, others: others.clone() })
             }));

@@ -167,8 +167,8 @@ impl<'a> Trip<'a> {
             let notes = json!(Notes { is_duplicate: notes.is_duplicate || earlier.is_some(), ..notes.clone() });
             // Once rows are released, the digest is what the rest is checked against.
             tx.describe_load(ticket, load.header.as_ref(), Some(&*digest).filter(|_| load.checkpoint == 0))?;
-            let noted = tx.note_load(ticket, Step::Read, Some(&path.to_string_lossy()), Some(&notes))?;
-            let Some(earlier) = earlier else { return Ok(noted) };
+            let sealed = tx.note_load(ticket, Step::Read, Some(&path.to_string_lossy()), Some(&notes))?;
+            let Some(earlier) = earlier else { return Ok(sealed) };
             let why = format!(
                 "it has the same content as {}; `nightdesk loads retry {}` loads it all the same",
                 earlier.title(),

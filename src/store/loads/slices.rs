@@ -81,7 +81,7 @@ impl FromCell for Verbatim {
 }
 
 impl Reject {
-    pub fn new(number: i64, line: i64, code: impl ToString, message: &str, text: &str) -> Self {
+    pub fn new(number: i64, line: i64, code: &dyn std::fmt::Display, message: &str, text: &str) -> Self {
         Self { number, line, records: 1, code: code.to_string(), message: message.into(), text: Verbatim(text.into()) }
     }
 }
@@ -109,7 +109,7 @@ impl Slice {
             let has_item = placed.iter().any(|placement| matches!(placement, Placement::Added(_)));
             let (state, holder) = match placed.first() {
                 Some(Placement::Rejected(why)) => {
-                    let reject = Reject::new(job.number, job.line, "KEY_CONFLICT", why, self.text(&job.raw));
+                    let reject = Reject::new(job.number, job.line, &"KEY_CONFLICT", why, self.text(&job.raw));
                     receipt.conflicts.push(Reject { records: job.records, ..reject });
                     (RowState::Rejected, None)
                 }
