@@ -21,7 +21,9 @@ pub struct Console {
 impl Console {
     pub fn run(self, connect: &Connect) -> Result<Exit> {
         let store = connect.open()?;
-        let runners = store.read(|db| db.runners())?;
+        let mut runners = store.read(|db| db.runners())?;
+        // One that only runs a `reload` serves nothing.
+        runners.retain(|runner| !runner.url.is_empty());
         ensure!(!runners.is_empty(), "no runner is up, so nothing serves the console; start one with `nightdesk run`");
         let mut link = if let Some(url) = self.url {
             ensure!(matches!(url.scheme(), "http" | "https"), "`--url` must begin with `http://` or `https://`");

@@ -59,12 +59,13 @@ def sign_in(page, token):
     expect(page).to_have_url(POOL)
 
 
-def add_elsewhere(invoice):
-    body = json.dumps([{"values": {"invoice": invoice, "amount": "1"}}]).encode()
-    request = urllib.request.Request(
-        BASE + "/api/v1/datapools/invoices/items", body, {"Authorization": "Bearer " + OPERATOR}
-    )
+def call_api(route, body):
+    request = urllib.request.Request(BASE + route, json.dumps(body).encode(), {"Authorization": "Bearer " + OPERATOR})
     urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request).close()
+
+
+def add_elsewhere(invoice):
+    call_api("/api/v1/datapools/invoices/items", [{"values": {"invoice": invoice, "amount": "1"}}])
 
 
 def arrive_by_the_link(page):
@@ -159,6 +160,17 @@ def delete_a_pending_item(page):
     expect(row(page, "B-1")).to_have_count(0)
 
 
+def read_an_error_while_more_come(page):
+    call_api("/api/v2/error", {"taskId": 1, "message": "first", "stackTrace": MARKUP})
+    page.goto(BASE + "/tasks/1")
+    page.locator("summary").click()
+    page.get_by_text(MARKUP).select_text()
+    call_api("/api/v2/error", {"taskId": 1, "message": "second"})
+    expect(page.get_by_text("second", exact=True)).to_be_visible()
+    expect(page.get_by_text(MARKUP)).to_be_visible()
+    assert page.evaluate("getSelection().toString()") == MARKUP
+
+
 def rest_while_hidden(page):
     page.clock.install()
     page.goto(POOL)
@@ -214,6 +226,7 @@ with sync_playwright() as playwright:
         watch_the_bot,
         correct_and_restart,
         delete_a_pending_item,
+        read_an_error_while_more_come,
         rest_while_hidden,
     ]:
         step(operator)

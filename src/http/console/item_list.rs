@@ -131,7 +131,7 @@ pub fn show(db: &Db, visit: &Visit, pool: &Pool, status: &PoolStatus, filter: &I
     let tools = html! {
         form.tools role="search" action={ (path) "#items" } {
             (visit.query.without(CURSORS).without(&["search"]).hidden())
-            input type="search" name="search" value=[&filter.search] placeholder="Search in values" aria-label="Search in values";
+            input type="search" name="search" value=[&filter.search] placeholder="In any value" aria-label="Search in values";
             button.button { "Search" }
             (download(&filters.on(&format!("{path}/export")), "Export"))
         }
