@@ -160,9 +160,10 @@ impl Db<'_> {
         } else {
             Stretch { after: after.unwrap_or(0).max(span.start() - 1), past: ">", order: "" }
         };
+        let load = self.load_to_walk(filter, counts)?;
         let (mut found, mut step) = (Vec::new(), limit.min(SCAN));
         while found.len() < limit {
-            let mut ids = match filter.load {
+            let mut ids = match load {
                 Some(load) => self.ids_of_load(pool, load, &stretch, step)?,
                 None => self.ids_in_lanes(pool, counts, filter, &stretch, step)?,
             };
@@ -188,6 +189,13 @@ impl Db<'_> {
         }
         found.truncate(limit);
         Ok(found.into())
+    }
+
+    /// The filter's load, unless its states hold fewer items than that does.
+    fn load_to_walk(&self, filter: &ItemFilter, counts: Counts) -> Result<Option<i64>> {
+        let Some(load) = filter.load.filter(|_| !filter.states.is_empty()) else { return Ok(filter.load) };
+        let ((first, last), in_states) = (self.item_span(load)?, filter.states.iter().map(|state| counts.of(*state)));
+        Ok((last - first < in_states.sum()).then_some(load))
     }
 
     /// The ids between which the items lie that a task claimed.

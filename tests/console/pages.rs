@@ -153,6 +153,7 @@ fn pages_of_items_lead_on_and_back_and_a_rare_match_is_reached() {
         (next, looks) = (step(&page, "Older"), looks + 1);
     }
     assert_eq!((matches, looks), (vec![7], 3));
+    assert_eq!(listed(&operator.page("/datapools/invoices?load=1&state=CANCELED")), [7]);
     assert!(operator.page("/datapools/invoices/change?do=delete&all=yes").contains("Delete 24,999 items?"));
     assert!(operator.page("/datapools/invoices/change?do=delete&all=yes&search=i2500").contains("Delete 2 items?"));
     assert!(
