@@ -105,12 +105,12 @@ impl Revision {
     }
 
     async fn attempt(self, visit: &Visit, id: i64, sent: &Fields) -> Result<Response> {
-        let (set, priority) = (value_form::read(sent)?, sent.read("priority")?);
+        let (changes, priority) = (value_form::read(sent)?, sent.read("priority")?);
         if self == Self::Edit {
-            visit.write(move |tx, actor| tx.edit_item(id, &set, priority, actor)).await?;
+            visit.write(move |tx, actor| tx.edit_item(id, &changes, priority, actor)).await?;
             return Ok(visit.lead_to(&item::path(id), &format!("saved item {id}.")));
         }
-        let change = Change::Restart { set, unknown: sent.get(AGAIN).is_some() };
+        let change = Change::Restart { set: changes, unknown: sent.get(AGAIN).is_some() };
         let child = visit.write(move |tx, actor| tx.change_items(&[id], &change, actor)).await?[0];
         Ok(visit.lead_to(&item::path(child), &format!("restarted item {id} as item {child}.")))
     }

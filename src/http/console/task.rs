@@ -25,9 +25,10 @@ fn details(visit: &Visit, task: &Task) -> Markup {
         trigger => html! { "the trigger " code { (trigger) } },
     };
     let items = counted(task.items, "item");
-    let items = match task.datapool.as_ref().filter(|_| task.items > 0) {
-        Some(pool) => link(&format!("{}#items", paths::pool_items(pool, "task", task.id)), items),
-        None => html! { (items) },
+    let items = if let Some(pool) = task.datapool.as_ref().filter(|_| task.items > 0) {
+        link(&format!("{}#items", paths::pool_items(pool, "task", task.id)), items)
+    } else {
+        html! { (items) }
     };
     html! { dl.facts {
         (fact("Automation", Some(link(&paths::automation(&task.automation), &task.automation))))
