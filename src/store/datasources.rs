@@ -18,7 +18,7 @@ use crate::workflow::{Datasource, NodeKind, Workflow, diff};
 
 const UNDER_WAY: &str = "FROM loads WHERE kind = 'DATASOURCE' AND step IS NOT NULL";
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DatasourceStatus {
     pub name: String,

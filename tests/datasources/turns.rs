@@ -79,7 +79,7 @@ fn an_operator_reloads_over_http() {
 #[test]
 fn it_waits_for_a_runner_with_its_labels() {
     let desk = Desk::with_feed("runsOn: [sap]", ONE_ROW);
-    desk.run("run --once manifests").ok();
+    desk.run("run --once manifests").ok().prints("feed: 1 queued");
     desk.run("reload feed").ok().says("no runner with the labels sap").prints("is queued");
     let runner = desk.start("--label other");
     assert_eq!(desk.datasource("feed")["reason"], "no runner has the labels sap");

@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::cli::output::{grid, optional};
 use crate::clock::Millis;
 use crate::manifest::counted;
-use crate::store::{Db, Load, LoadState, ParserStatus, Result, RunTotals, Status};
+use crate::store::{DatasourceStatus, Db, Load, LoadState, ParserStatus, Result, RunTotals, Status};
 
 const LOADS_NAMED: usize = 10;
 
@@ -20,6 +20,8 @@ pub struct Summary {
     troubled_loads: Vec<Load>,
     /// Those that leave a file behind, or cannot go on.
     parsers: Vec<ParserStatus>,
+    /// Those that leave a load in their queue.
+    datasources: Vec<DatasourceStatus>,
     /// Why records of DONE items could not be written to their folders.
     unwritten: Vec<String>,
 }
@@ -41,6 +43,7 @@ impl Summary {
             sources: db.load_totals_since(start)?,
             troubled_loads: db.troubled_loads_since(start, LOADS_NAMED)?,
             parsers: status.parsers.iter().filter(is_left).cloned().collect(),
+            datasources: status.datasources.iter().filter(|it| it.queued + it.failed > 0).cloned().collect(),
             unwritten: unwritten.collect(),
         })
     }
@@ -80,6 +83,9 @@ impl Summary {
         }
         for parser in &self.parsers {
             let _ = writeln!(text, "{}: {}", parser.name, parser.hindrances.join("; "));
+        }
+        for DatasourceStatus { name, queued, failed, .. } in &self.datasources {
+            let _ = writeln!(text, "{name}: {queued} queued, {failed} waiting for a retry; see `nightdesk status`");
         }
         self.unwritten.iter().fold(text, |text, line| text + line + "\n")
     }

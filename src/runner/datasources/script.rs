@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use super::Run;
 use super::input::{self, create_private};
 use super::spool::Spool;
-use super::stderr::Stderr;
+use super::stderr::Tail;
 use crate::load::disk::{self, Failing};
 use crate::load::{Error, Result};
 use crate::manifest::Datasource;
-use crate::process::{Command, End, Finished, Mask, SecretError, Stdout, Stop};
+use crate::process::{Command, End, Finished, Lines, Mask, SecretError, Stdout, Stop};
 use crate::runner::secrets;
 
 const UNBUFFERED: &str = "PYTHONUNBUFFERED";
@@ -39,15 +39,20 @@ pub(super) fn run(run: &Run, spool: &mut Spool) -> Result<Outcome> {
         return Err(Error::Stopped);
     }
     // Through a pipe: a script need not notice a full disk, and `> /dev/stdout` would empty a file.
-    let (mut stderr, mut spooled) = (Stderr::of(&run.datasource.name), Ok(()));
+    let (mut stderr, mut spooled) = (Tail::default(), Ok(()));
+    let mut lines = Lines::new(|line| tracing::info!("{}: {line}", run.datasource.name));
     let mut stdout = |bytes: &[u8]| {
         if spooled.is_ok() {
             spooled = spool.append(bytes).inspect_err(|_| no_room.trigger());
         }
     };
-    let finished = command.run(&[], Stdout::Sink(&mut stdout), &mut |bytes| stderr.write(bytes));
+    let finished = command.run(&[], Stdout::Sink(&mut stdout), &mut |bytes| {
+        lines.write(bytes);
+        stderr.write(bytes);
+    });
+    lines.flush();
 
-    let (ticket, log) = (run.load.ticket(), stderr.finish());
+    let (ticket, log) = (run.load.ticket(), stderr.into_text());
     if !log.is_empty() || run.load.retries > 0 {
         run.shift.persist(move |tx| tx.keep_load_log(ticket, &log))?;
     }

@@ -10,15 +10,13 @@ use indexmap::IndexMap;
 use super::trip::Trip;
 use crate::load::disk::{self, Failing};
 use crate::load::{Error, Result};
-use crate::process::{Command, End, StartError, Stdout};
+use crate::process::{Command, End, Lines, StartError, Stdout};
 use crate::runner::secrets;
 use crate::store::{Conclusion, LoadState};
 use crate::workflow::Hook;
 
 const STATUS_FILE: &str = "%ScriptStatusFile%";
 const SKIP: &str = "skip the input file";
-/// A longer line of a script's output is logged in parts.
-const LONGEST_LINE: usize = 8192;
 
 impl Trip<'_> {
     /// Runs it on a fresh copy of the file. Gives how the load ends, if the script has decided that.
@@ -86,20 +84,9 @@ impl Trip<'_> {
         command.timeout = Some(hook.timeout.duration());
         command.stops = vec![self.shift.abort.clone()];
 
-        let log =
-            |line: &[u8]| tracing::info!("load {}, {role}: {}", self.load.id, String::from_utf8_lossy(line).trim_end());
-        let mut line = Vec::new();
-        let finished = command.run(b"", Stdout::Log, &mut |bytes| {
-            for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
-                line.extend_from_slice(piece);
-                if line.ends_with(b"\n") || line.len() >= LONGEST_LINE {
-                    log(&std::mem::take(&mut line));
-                }
-            }
-        });
-        if !line.is_empty() {
-            log(&line);
-        }
+        let mut lines = Lines::new(|line| tracing::info!("load {}, {role}: {line}", self.load.id));
+        let finished = command.run(b"", Stdout::Log, &mut |bytes| lines.write(bytes));
+        lines.flush();
         if finished.as_ref().is_ok_and(|finished| finished.end == End::Stopped) {
             return Err(Error::Stopped);
         }
