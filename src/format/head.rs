@@ -63,7 +63,23 @@ impl Head {
         if let [best, second, ..] = &heads[..] {
             best.refuse_tie(second, best.fit(reader, favourite) == second.fit(reader, favourite))?;
         }
+        heads[0].refuse_other_delimiter(reader)?;
         heads.swap_remove(0).sound()
+    }
+
+    /// Rows that are separated by commas must not pass for one column of text.
+    fn refuse_other_delimiter(&self, reader: &Reader) -> Result<(), FileFault> {
+        let (Some(header), Some(assumed)) = (&self.header, &reader.format.delimiter) else { return Ok(()) };
+        let is_one_title = header.flaw.is_none()
+            && (header.raw.trim_start().starts_with(&reader.format.quote) || header.titles_found(reader) > 0);
+        let is_suspect = reader.delimiter_is_assumed && !is_one_title && !header.raw.contains(assumed);
+        let Some(other) = DELIMITERS.iter().find(|other| is_suspect && header.raw.trim().contains(**other)) else {
+            return Ok(());
+        };
+        let message = format!(
+            "the header is separated by {other:?}, not by {assumed:?}; print that, or set `format: {{delimiter: {other:?}}}`"
+        );
+        Err(Code::AmbiguousLayout.because(message).at(header.line))
     }
 
     /// The last row that is no record.

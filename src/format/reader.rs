@@ -24,6 +24,8 @@ pub struct Settings<'a> {
     pub user_defined_eol: Option<&'a str>,
     /// The delimiter, when the format names none. Without either, the header decides.
     pub delimiter: Option<&'a str>,
+    /// Nobody chose `delimiter`, so a header that shows another is a mistake.
+    pub delimiter_is_assumed: bool,
     pub job_size: JobSize,
     pub max_rejected: Option<MaxRejected>,
 }
@@ -43,6 +45,7 @@ impl<'a> Settings<'a> {
             end_of_line: parser.end_of_line,
             user_defined_eol: parser.user_defined_eol.as_deref(),
             delimiter: None,
+            delimiter_is_assumed: false,
             job_size,
             max_rejected: parser.max_rejected,
         }
@@ -50,7 +53,15 @@ impl<'a> Settings<'a> {
 
     pub fn of_datasource(source: &'a Datasource, format: Option<&'a Format>, schema: &'a [manifest::Field]) -> Self {
         let (record, max_rejected) = (source.record.as_deref(), source.max_rejected);
-        Self { format, schema, record, delimiter: Some(";"), max_rejected, ..Self::default() }
+        Self {
+            format,
+            schema,
+            record,
+            delimiter: Some(";"),
+            delimiter_is_assumed: true,
+            max_rejected,
+            ..Self::default()
+        }
     }
 }
 
@@ -59,6 +70,7 @@ pub struct Reader {
     pub(super) format: Format,
     /// No format is declared, so a file's extension tells its type.
     goes_by_extension: bool,
+    pub(super) delimiter_is_assumed: bool,
     pub(super) types: Vec<Declared>,
     /// The record type that makes jobs.
     pub(super) job_type: usize,
@@ -72,6 +84,7 @@ impl Reader {
     /// Gives every mistake in the settings at once.
     pub fn new(settings: &Settings) -> Result<Self, Vec<Problem>> {
         let mut format = settings.format.cloned().unwrap_or_default();
+        let delimiter_is_assumed = settings.delimiter_is_assumed && format.delimiter.is_none();
         if format.format_type == FormatType::Delimited {
             format.delimiter = format.delimiter.or(settings.delimiter.map(str::to_owned));
         }
@@ -84,6 +97,7 @@ impl Reader {
             (Ok(job_type), Ok(encoding), Ok(ends)) if problems.is_empty() => Ok(Self {
                 format,
                 goes_by_extension: settings.format.is_none(),
+                delimiter_is_assumed,
                 types,
                 job_type,
                 encoding,

@@ -103,6 +103,17 @@ fn no_output_is_a_load_of_no_records() {
 }
 
 #[test]
+fn another_delimiter_is_named_and_not_read_as_one_column() {
+    for rows in ["n,m\n1,2\n", "\"n\",\"m\"\n\"1\",\"2\"\n", "n\tm\n1\t2\n"] {
+        let desk = Desk::with_feed("", "cat rows");
+        desk.write("manifests/rows", rows).run("run --once manifests").exits(3).says("or set `format: {delimiter: ");
+    }
+    let desk = Desk::with_feed("", "echo '\"name, given\"'; echo 'Li, Bo'");
+    desk.run("run --once manifests").ok();
+    assert_eq!(desk.row("items list feed-out")["values"], json!({"name, given": "Li, Bo"}));
+}
+
+#[test]
 fn writing_to_dev_stdout_loses_nothing() {
     let desk = Desk::with_feed("", "echo n > /dev/stdout; echo 1 > /dev/stdout; echo 2 > /dev/stdout");
     desk.run("run --once manifests").ok();
