@@ -124,7 +124,11 @@ fn identify(reader: &Reader, layout: &Layout, cells: &Cells) -> Result<usize, Fl
 }
 
 fn note_keys<'a>(keys: &mut IndexSet<String>, found: impl Iterator<Item = &'a str>) -> Result<(), Flaw> {
-    for key in found {
+    for (position, key) in found.enumerate() {
+        // Rows mostly have their keys in one order, which spares hashing.
+        if keys.get_index(position).is_some_and(|known| known == key) {
+            continue;
+        }
         if !keys.contains(key) && keys.insert(key.to_owned()) && (keys.len() > MAX_KEYS || key.len() > MAX_KEYS) {
             let message = "the file has more than the limit of 1,024 different keys, or a key of over 1,024 bytes";
             return Err(Code::LimitExceeded.because(message));

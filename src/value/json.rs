@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{FieldType, Value, ValueError, number};
@@ -37,6 +38,21 @@ impl<'a> JsonValue<'a> {
         }
     }
 
+    /// Takes the value that `json` starts with off it.
+    #[inline]
+    fn take(json: &mut &'a str) -> Option<Self> {
+        // Most values are strings without escapes, which need no parser.
+        if let Some(inner) = json.strip_prefix('"')
+            && let Some(end) = inner.bytes().position(needs_escape).filter(|end| inner.as_bytes()[*end] == b'"')
+        {
+            *json = &inner[end + 1..];
+            return Some(Self::Text(Cow::Borrowed(&inner[..end])));
+        }
+        let raw = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(*json)).ok()?;
+        *json = &json[raw.get().len()..];
+        Self::new(raw).ok()
+    }
+
     /// The value of a field that has no declared type. It is written back with the digits that it came with.
     pub fn untyped(&self) -> Value<'_> {
         match self {
@@ -56,6 +72,45 @@ impl<'a> JsonValue<'a> {
     }
 }
 
+/// Gives each key and value of a JSON object to `take`. Returns whether `json` is one whole object, and nothing else.
+pub fn each_member<'a, E>(
+    json: &'a str,
+    mut take: impl FnMut(Cow<'a, str>, JsonValue<'a>) -> Result<(), E>,
+) -> Result<bool, E> {
+    let Some(mut rest) = after(b'{', json) else { return Ok(false) };
+    if !rest.starts_with('}') {
+        loop {
+            let Some((key, value)) = take_member(&mut rest) else { return Ok(false) };
+            take(key, value)?;
+            let Some(next) = after(b',', rest) else { break };
+            rest = next;
+        }
+    }
+    Ok(after(b'}', rest) == Some(""))
+}
+
+#[inline]
+fn take_member<'a>(json: &mut &'a str) -> Option<(Cow<'a, str>, JsonValue<'a>)> {
+    let JsonValue::Text(key) = JsonValue::take(json)? else { return None };
+    *json = after(b':', json)?;
+    Some((key, JsonValue::take(json)?))
+}
+
+/// What follows `mark` and the blanks around it, if that comes next.
+#[inline]
+fn after(mark: u8, json: &str) -> Option<&str> {
+    let bytes = json.as_bytes();
+    let blanks =
+        |from: usize| bytes[from..].iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r' | b'\n')).count();
+    let at = blanks(0);
+    (bytes.get(at) == Some(&mark)).then(|| &json[at + 1 + blanks(at + 1)..])
+}
+
+#[inline]
+fn needs_escape(byte: u8) -> bool {
+    byte < b' ' || byte == b'"' || byte == b'\\'
+}
+
 /// Converts any JSON but a string.
 pub(super) fn typed(json: &str, to: FieldType) -> Result<Value<'_>, ValueError> {
     let exact = || number::long_decimal(json, true);
@@ -71,7 +126,7 @@ pub(super) fn typed(json: &str, to: FieldType) -> Result<Value<'_>, ValueError> 
 
 #[inline]
 pub fn write_json_string(text: &str, out: &mut Vec<u8>) {
-    if text.bytes().any(|byte| byte < b' ' || byte == b'"' || byte == b'\\') {
+    if text.bytes().any(needs_escape) {
         // Writing to memory cannot fail.
         let _ = serde_json::to_writer(out, text);
     } else {

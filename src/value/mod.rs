@@ -15,7 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use date::Moment;
-pub use json::{JsonValue, is_too_deep, plain, write_json_string};
+pub use json::{JsonValue, each_member, is_too_deep, plain, write_json_string};
 
 /// The type of a field's values.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, strum::Display)]

@@ -1,14 +1,10 @@
 //! Splits lines of JSON into their keys and values.
 
 use std::borrow::Cow;
-use std::fmt;
-
-use serde::de::{self, Deserializer, MapAccess, Visitor};
-use serde_json::value::RawValue;
 
 use super::{Batch, Cell, MAX_KEYS, Origin, Span};
 use crate::format::fault::{Code, Flaw};
-use crate::value::{JsonValue, excerpt, is_too_deep};
+use crate::value::{JsonValue, each_member, excerpt, is_too_deep};
 
 /// Replaces each row's one cell by a key and a value for each member of its object.
 pub fn split_members(batch: &mut Batch) {
@@ -34,13 +30,32 @@ impl<'a> Members<'a> {
         if line.trim_ascii().is_empty() {
             return Ok(());
         }
-        let mut json = serde_json::Deserializer::from_str(line);
-        json.deserialize_map(self).and_then(|()| json.end()).map_err(|error| {
-            let reason = error.to_string().replace(" at line 1 column ", " at column ");
-            Code::BadJson.because(format!("not a JSON object: {}", reason.chars().take(200).collect::<String>()))
-        })
+        let (first, mut seen) = (self.cells.len(), 0_u64);
+        let is_object = each_member(line, |key, value| {
+            // A key is compared with the earlier ones only if one of them has its bit.
+            let bit = 1_u64 << ((key.len() * 5 + usize::from(key.bytes().last().unwrap_or(0))) % 64);
+            let earlier = &self.cells[first..];
+            if seen & bit != 0 && earlier.iter().step_by(2).any(|cell| self.bytes(*cell) == key.as_bytes()) {
+                return Err(format!("the key `{}` comes twice", excerpt(&key)));
+            }
+            let is_deep = matches!(value, JsonValue::Other(json) if json.starts_with(['[', '{']) && is_too_deep(json));
+            if earlier.len() == MAX_KEYS * 2 || is_deep {
+                return Err("past the limit of 1,024 keys, or of 64 levels of nesting".into());
+            }
+            seen |= bit;
+            self.add(&JsonValue::Text(key));
+            self.add(&value);
+            Ok(())
+        });
+        let reason = match is_object {
+            Ok(true) => return Ok(()),
+            Ok(false) => syntax_error(line),
+            Err(reason) => reason,
+        };
+        Err(Code::BadJson.because(format!("not a JSON object: {}", reason.chars().take(200).collect::<String>())))
     }
 
+    #[inline]
     fn add(&mut self, value: &JsonValue<'a>) {
         let within = |part: &str| {
             let start = part.as_ptr().addr() - self.text.as_ptr().addr();
@@ -65,27 +80,10 @@ impl<'a> Members<'a> {
     }
 }
 
-impl<'a> Visitor<'a> for &mut Members<'a> {
-    type Value = ();
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("one object a line")
-    }
-
-    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<(), M::Error> {
-        let first = self.cells.len();
-        while let Some((key, value)) = map.next_entry::<&RawValue, &RawValue>()? {
-            let key = JsonValue::new(key).map_err(de::Error::custom)?;
-            let (JsonValue::Text(name), earlier) = (&key, &self.cells[first..]) else { continue };
-            if earlier.iter().step_by(2).any(|cell| self.bytes(*cell) == name.as_bytes()) {
-                return Err(de::Error::custom(format!("the key `{}` comes twice", excerpt(name))));
-            }
-            if earlier.len() == MAX_KEYS * 2 || (value.get().starts_with(['[', '{']) && is_too_deep(value.get())) {
-                return Err(de::Error::custom("past the limit of 1,024 keys, or of 64 levels of nesting"));
-            }
-            self.add(&key);
-            self.add(&JsonValue::new(value).map_err(de::Error::custom)?);
-        }
-        Ok(())
+fn syntax_error(line: &str) -> String {
+    match serde_json::from_str::<serde::de::IgnoredAny>(line) {
+        Err(error) => error.to_string().replace(" at line 1 column ", " at column "),
+        Ok(_) if line.trim_ascii_start().starts_with('{') => "a `\\u` escape is half a character".into(),
+        Ok(_) => "expected one object a line".into(),
     }
 }
