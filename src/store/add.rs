@@ -25,8 +25,8 @@ pub struct Batch {
     pub entries: Vec<Entry>,
     pub user: Option<String>,
     pub load: Option<i64>,
-    /// The item whose output these are.
-    pub origin: Option<i64>,
+    /// If the jobs are outputs, the item that each came from.
+    pub origins: Vec<i64>,
 }
 
 #[derive(Clone)]
@@ -134,6 +134,7 @@ impl Tx<'_> {
                 placements.extend(job.iter().map(|_| Placement::Rejected(why.clone())));
                 continue;
             }
+            let origin = batch.origins.get(job[0].job).copied();
             for Entry { pool, line, item, .. } in job {
                 if let Some(key) = &item.key {
                     let adds_changes = pools[*pool].spec().on_change == OnChange::Add;
@@ -147,8 +148,7 @@ impl Tx<'_> {
                 }
                 last_id += 1;
                 placements.push(Placement::Added(last_id));
-                let Batch { user, load, origin, .. } = batch;
-                let (user, load, origin) = (user.as_deref(), *load, *origin);
+                let (user, load) = (batch.user.as_deref(), batch.load);
                 drafts[*pool].push(Draft { id: last_id, item, user, load, line: *line, origin, parent: None });
             }
         }

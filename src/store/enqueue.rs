@@ -40,7 +40,7 @@ fn text(value: Option<&str>) -> Cell<'_> {
 }
 
 impl Tx<'_> {
-    /// Inserts pending items, whose keys the caller has seen to, and makes their tasks.
+    /// Inserts pending items, whose ids rise and whose keys the caller has seen to, and makes their tasks.
     pub(super) fn enqueue(&mut self, pool: &Pool, drafts: &[Draft]) -> Result<()> {
         if drafts.is_empty() {
             return Ok(());
@@ -81,8 +81,10 @@ impl Tx<'_> {
         for run in drafts.chunk_by(|a, b| own_load(a) == own_load(b)) {
             self.note_open_items(own_load(&run[0]), run.len() as i64);
         }
-        for (parent, child) in drafts.iter().filter_map(|draft| Some((draft.parent?.id, draft.id))) {
-            self.execute("UPDATE items SET child = ?2 WHERE id = ?1", args![parent, child])?;
+        if drafts.iter().any(|draft| draft.parent.is_some()) {
+            let sql = "UPDATE items SET child = made.id FROM items AS made
+                       WHERE made.id BETWEEN ?1 AND ?2 AND items.id = made.parent + 0";
+            self.execute(sql, args![drafts[0].id, drafts[drafts.len() - 1].id])?;
         }
         self.feed(pool, ItemState::Pending, drafts.iter().map(|draft| draft.id))?;
         self.create_task_for_each(pool, drafts.len())

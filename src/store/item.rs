@@ -257,13 +257,13 @@ impl Db<'_> {
         rows.into_iter().map(|row| context.item(&name, row)).collect()
     }
 
-    pub(super) fn context(&self, rows: &[ItemRow]) -> Result<Context> {
-        let shapes = distinct(rows.iter().map(|row| row.shape));
+    pub(super) fn context<'r>(&self, rows: impl IntoIterator<Item = &'r ItemRow> + Clone) -> Result<Context> {
+        let shapes = distinct(rows.clone().into_iter().map(|row| row.shape));
         let shapes = match shapes.as_slice() {
             [] => Vec::new(),
             ids => self.all("SELECT id, names FROM shapes WHERE id = ANY(?1)", args![ids])?,
         };
-        let loads = self.provenances(&distinct(rows.iter().filter_map(|row| row.load)))?;
+        let loads = self.provenances(&distinct(rows.into_iter().filter_map(|row| row.load)))?;
         Ok(Context { shapes: shapes.into_iter().collect(), loads })
     }
 }

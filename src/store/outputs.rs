@@ -2,23 +2,41 @@
 //!
 //! DONE always stands: an output that is refused is kept with the item, beside the reason.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::report::Finish;
-use super::sql::args;
+use super::sql::{Column, ToCell, args};
 use super::{Batch, Entry, Event, Placement, Pool, Result, Tx};
 use crate::manifest::EventType;
 use crate::route::{self, Delivery};
+use crate::workflow::{Automation, Workflow};
+
+/// An automation that has outputs, as the revision of one of its tasks defines it.
+struct Sender {
+    workflow: Arc<Workflow>,
+    automation: Arc<Automation>,
+    revision: i64,
+}
+
+/// A record for a folder.
+struct Parcel {
+    item: i64,
+    output: usize,
+    eof: bool,
+    record: String,
+}
 
 impl Tx<'_> {
     pub(super) fn forward_outputs(&mut self, pool: &Pool, finishes: &[Finish]) -> Result<()> {
-        let done = || finishes.iter().filter(|finish| finish.failure.is_none());
-        let tasks: Vec<_> = done().filter_map(|finish| finish.row.task).collect();
+        let done: Vec<_> = finishes.iter().filter(|finish| finish.failure.is_none()).collect();
+        let mut tasks: Vec<_> = done.iter().filter_map(|finish| finish.row.task).collect();
         if tasks.is_empty() {
             return Ok(());
         }
+        tasks.dedup();
         let sql = "SELECT id, automation, revision FROM tasks WHERE id = ANY(?1) AND revision IS NOT NULL";
         let mut senders = HashMap::new();
         for (task, automation, revision) in self.all::<(i64, String, i64)>(sql, args![tasks])? {
@@ -26,20 +44,33 @@ impl Tx<'_> {
             if let Some(automation) =
                 workflow.automation(&automation).filter(|found| !found.outputs.is_empty()).cloned()
             {
-                senders.insert(task, (workflow, automation, revision));
+                senders.insert(task, Sender { workflow, automation, revision });
             }
         }
-        for Finish { row, output, .. } in done() {
-            let Some((workflow, automation, revision)) = row.task.and_then(|task| senders.get(&task)) else { continue };
-            let context = self.context(std::slice::from_ref(row))?;
+        for run in done.chunk_by(|a, b| (a.row.task, a.row.load) == (b.row.task, b.row.load)) {
+            if let Some(sender) = run[0].row.task.and_then(|task| senders.get(&task)) {
+                self.forward(pool, sender, run)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Sends on items of one task and one load, as one batch.
+    fn forward(&mut self, pool: &Pool, sender: &Sender, finishes: &[&Finish]) -> Result<()> {
+        let Sender { workflow, automation, revision } = sender;
+        let (context, load) = (self.context(finishes.iter().map(|finish| finish.row))?, finishes[0].row.load);
+        let origins = finishes.iter().map(|finish| finish.row.id).collect();
+        let mut batch = Batch { user: Some(automation.spec.name.clone()), load, origins, ..Batch::default() };
+        let mut header = context.source(finishes[0].row).map(|source| (*source.header).clone());
+        let mut parcels = Vec::new();
+        for (job, Finish { row, output, .. }) in finishes.iter().enumerate() {
             let mut values = context.values(row)?;
             let saved = row.output.as_deref().map(serde_json::from_str).transpose()?;
             values.extend(output.cloned().or(saved).unwrap_or_default());
-            let header = context.source(row).map(|source| {
-                let mut header = (*source.header).clone();
-                header.insert("eof".into(), Value::Bool(source.eof));
-                header
-            });
+            let eof = context.source(row).is_some_and(|source| source.eof);
+            if let Some(header) = &mut header {
+                header.insert("eof".into(), Value::Bool(eof));
+            }
             let deliveries =
                 match route::forward(workflow, automation, &pool.definition, &values, header.as_ref(), self.now) {
                     Ok(deliveries) => deliveries,
@@ -48,42 +79,42 @@ impl Tx<'_> {
                         continue;
                     }
                 };
-            let user = Some(automation.spec.name.clone());
-            let (mut batch, mut files) =
-                (Batch { user, load: row.load, origin: Some(row.id), ..Batch::default() }, Vec::new());
             for delivery in deliveries {
                 match delivery {
                     Delivery::Item { pool, item } => {
                         let pool = batch.position_of(&pool);
-                        batch.entries.push(Entry { job: 0, pool, line: row.line, item });
+                        batch.entries.push(Entry { job, pool, line: row.line, item });
                     }
-                    Delivery::File { output, values } => files.push((output, values)),
+                    Delivery::File { output, values } => {
+                        parcels.push(Parcel { item: row.id, output, eof, record: Value::Object(values).to_string() });
+                    }
                 }
             }
-            if let Some(Placement::Rejected(why)) = self.add_batch(&batch)?.first() {
-                self.refuse_output(pool, row.id, why)?;
-                continue;
-            }
-            let eof = header.is_some_and(|header| header["eof"] == true);
-            for (output, values) in files {
-                self.execute(
-                    "INSERT INTO outbox (id, revision, automation, output, item, load, eof, record)
-                     VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
-                    args![
-                        self.next_id("outbox")?,
-                        revision,
-                        automation.spec.name,
-                        output,
-                        row.id,
-                        row.load,
-                        eof,
-                        Value::Object(values).to_string()
-                    ],
-                )?;
-                self.wake();
+        }
+        let mut refused = BTreeMap::new();
+        for (entry, placement) in batch.entries.iter().zip(self.add_batch(&batch)?) {
+            if let Placement::Rejected(why) = placement {
+                refused.insert(batch.origins[entry.job], why);
             }
         }
-        Ok(())
+        refused.iter().try_for_each(|(item, why)| self.refuse_output(pool, *item, why))?;
+        parcels.retain(|parcel| !refused.contains_key(&parcel.item));
+        if parcels.is_empty() {
+            return Ok(());
+        }
+        self.wake();
+        let ids = self.next_ids("outbox", parcels.len())?;
+        let columns = [
+            Column::each("id", &ids, ToCell::to_cell),
+            Column::same("revision", revision),
+            Column::same("automation", &automation.spec.name),
+            Column::same("load", &load),
+            Column::each("output", &parcels, |parcel| parcel.output.to_cell()),
+            Column::each("item", &parcels, |parcel| parcel.item.to_cell()),
+            Column::each("eof", &parcels, |parcel| parcel.eof.to_cell()),
+            Column::each("record", &parcels, |parcel| parcel.record.to_cell()),
+        ];
+        self.insert("outbox", parcels.len(), &columns)
     }
 
     fn refuse_output(&mut self, pool: &Pool, item: i64, why: &str) -> Result<()> {

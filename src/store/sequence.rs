@@ -2,7 +2,7 @@
 //!
 //! Of the unfinished items with a key, exactly one is outside the HELD lane: the one at work, or else the oldest.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::lane::{DELAYED, DONE, HELD, Lane};
 use super::sql::{args, record};
@@ -53,29 +53,28 @@ impl Tx<'_> {
             "SELECT {} FROM items WHERE pool = ?1 AND sequence_key = ?2 AND lane < {DONE} ORDER BY lane, place LIMIT 2",
             Member::COLUMNS
         );
+        let mut moves: BTreeMap<Lane, Vec<i64>> = BTreeMap::new();
         for key in keys {
-            match &self.all::<Member>(&sql, args![pool.id, key])?[..] {
-                [oldest, ..] if oldest.lane == HELD => self.release(pool, oldest)?,
+            let members = self.all::<Member>(&sql, args![pool.id, key])?;
+            let next = match &members[..] {
+                [oldest, ..] if oldest.lane == HELD => oldest,
                 [head, oldest] if head.lane.state() == ItemState::Pending && oldest.place < head.place => {
-                    self.move_member(pool, head, HELD)?;
-                    self.release(pool, oldest)?;
+                    self.count_move(pool, Some(head.lane), Some(HELD), 1);
+                    moves.entry(HELD).or_default().push(head.id);
+                    oldest
                 }
-                _ => {}
+                _ => continue,
+            };
+            let lane = Lane::waiting(next.priority, next.not_before, self.now);
+            if let (DELAYED, Some(due)) = (lane, next.not_before) {
+                Deadlines::no_later(&mut self.state(pool).deadlines.wake, due);
             }
+            self.count_move(pool, Some(next.lane), Some(lane), 1);
+            moves.entry(lane).or_default().push(next.id);
+        }
+        for (lane, ids) in moves {
+            self.execute("UPDATE items SET lane = ?2 WHERE id = ANY(?1)", args![ids, lane])?;
         }
         Ok(())
-    }
-
-    fn release(&mut self, pool: &Pool, member: &Member) -> Result<()> {
-        let lane = Lane::waiting(member.priority, member.not_before, self.now);
-        if let (DELAYED, Some(due)) = (lane, member.not_before) {
-            Deadlines::no_later(&mut self.state(pool).deadlines.wake, due);
-        }
-        self.move_member(pool, member, lane)
-    }
-
-    fn move_member(&mut self, pool: &Pool, member: &Member, lane: Lane) -> Result<()> {
-        self.count_move(pool, Some(member.lane), Some(lane), 1);
-        self.execute("UPDATE items SET lane = ?2 WHERE id = ?1", args![member.id, lane]).map(drop)
     }
 }
