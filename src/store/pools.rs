@@ -83,6 +83,8 @@ pub(super) struct OpenPool {
     pub pool: Pool,
     state: PoolState,
     saved: PoolState,
+    /// As its row has it.
+    has_work: bool,
 }
 
 impl Db<'_> {
@@ -166,7 +168,10 @@ impl Tx<'_> {
     }
 
     fn keep_open(&mut self, (pool, state): (Pool, PoolState)) -> Pool {
-        self.pools.entry(pool.id).or_insert_with(|| OpenPool { pool, saved: state.clone(), state }).pool.clone()
+        let has_work = state.counts.unfinished() > 0;
+        let open =
+            self.pools.entry(pool.id).or_insert_with(|| OpenPool { pool, saved: state.clone(), state, has_work });
+        open.pool.clone()
     }
 
     pub(super) fn create_pool(&mut self, definition: Arc<workflow::Pool>, standing: Standing) -> Result<Pool> {
@@ -240,7 +245,19 @@ impl Tx<'_> {
         self.record_action(actor, if active { "activated" } else { "deactivated" }, Subject::Pool(pool.id), None)
     }
 
+    /// Brings `has_work` up to date, for the commit or for a statement that goes by it.
+    pub(super) fn flag_work(&mut self) -> Result<()> {
+        for (id, open) in &mut self.pools {
+            let has_work = open.state.counts.unfinished() > 0;
+            if std::mem::replace(&mut open.has_work, has_work) != has_work {
+                self.db.connection.execute("UPDATE pools SET has_work = ?2 WHERE id = ?1", args![id, has_work])?;
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn save_pools(&mut self) -> Result<()> {
+        self.flag_work()?;
         let mut next_due = self.next_due;
         for (id, OpenPool { state, .. }) in self.pools.iter().filter(|(_, open)| open.state != open.saved) {
             let due = state.deadlines.next();

@@ -25,8 +25,12 @@ impl Tx<'_> {
 
     /// The pools whose `defaultAutomation` this is.
     pub(super) fn pools_of(&mut self, automation: &str) -> Result<Vec<Pool>> {
-        let sql = "SELECT id FROM pools WHERE automation = ?1 AND standing <> 'DROPPED' ORDER BY id";
-        self.all(sql, args![automation])?.into_iter().map(|id| self.open_pool_with_id(id)).collect()
+        self.open_pools_where("automation = ?1", automation)
+    }
+
+    fn open_pools_where(&mut self, condition: &str, automation: &str) -> Result<Vec<Pool>> {
+        let sql = format!("SELECT id FROM pools WHERE {condition} AND standing <> 'DROPPED' ORDER BY id");
+        self.all(&sql, args![automation])?.into_iter().map(|id| self.open_pool_with_id(id)).collect()
     }
 
     /// ALWAYS: one task for each new item.
@@ -63,7 +67,8 @@ impl Tx<'_> {
     pub(super) fn decide_triggers(&mut self) -> Result<()> {
         while let Some(automation) = self.undecided.pop_first() {
             let (mut asking, mut busy) = (Vec::new(), false);
-            for pool in self.pools_of(&automation)? {
+            self.flag_work()?;
+            for pool in self.open_pools_where("has_work = 1 AND automation = ?1", &automation)? {
                 let state = self.state(&pool);
                 let has_work = state.ready() > 0 && state.stall.is_none();
                 // ALWAYS tasks that are waiting for their items hold nobody up.

@@ -92,9 +92,11 @@ impl Db<'_> {
 impl Tx<'_> {
     /// A process of this worker has ended. What it still holds becomes TIMEOUT, or PENDING if it never began.
     pub fn end_process(&mut self, holder: Holder, ending: &Ending) -> Result<()> {
-        let held = format!("pool IN (SELECT id FROM pools) AND lane = {PROCESSING} AND worker = ?1");
-        let mut items: Vec<Held> =
-            self.all(&format!("SELECT {} FROM items WHERE {held}", Held::COLUMNS), args![holder.worker])?;
+        self.flag_work()?;
+        let pools: Vec<i64> = self.all("SELECT id FROM pools WHERE has_work = 1", &[])?;
+        let held = "worker = ?1 AND pool = ANY(?2) AND lane = ?3";
+        let sql = format!("SELECT {} FROM items WHERE {held}", Held::COLUMNS);
+        let mut items: Vec<Held> = self.all(&sql, args![holder.worker, pools, PROCESSING])?;
         items.sort_by_key(|item| item.pool);
         let task = holder.task;
         let (exit_code, failure) = match ending {
@@ -123,10 +125,10 @@ impl Tx<'_> {
         }
         if let Ending::Failed(..) = ending {
             // The worker may go on, but the process that could have reported these is gone.
-            let sql = format!(
-                "UPDATE items SET worker = NULL WHERE pool IN (SELECT id FROM pools) AND lane = {TIMEOUT} AND worker = ?1"
-            );
-            self.execute(&sql, args![holder.worker])?;
+            self.execute(
+                &format!("UPDATE items SET worker = NULL WHERE {held}"),
+                args![holder.worker, pools, TIMEOUT],
+            )?;
         }
         // The first failure is the task's.
         let sql = "UPDATE tasks SET failed = ?2, message = coalesce(?3, message), exit_code = ?4 WHERE id = ?1 AND failed = 0";

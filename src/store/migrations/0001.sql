@@ -54,14 +54,17 @@ CREATE INDEX sessions_by_expiry ON sessions (expires_at);
 
 -- Pools and items
 
+-- `has_work` is set while it has unfinished items, so that idle pools cost nothing however many there are.
 CREATE TABLE pools (
     id BIGINT PRIMARY KEY,
     name TEXT COLLATE "C" NOT NULL UNIQUE,
     standing TEXT NOT NULL,
     automation TEXT,
+    has_work BIGINT NOT NULL DEFAULT 0,
     spec TEXT NOT NULL
 );
 CREATE INDEX pools_by_automation ON pools (automation, id);
+CREATE INDEX pools_by_work ON pools (has_work, automation, id);
 
 -- What changes with every claim, in one small row a pool: its counts, its health and its next deadlines.
 CREATE TABLE pool_states (
