@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::item::ItemRow;
 use super::lane::{DELAYED, PROCESSING};
-use super::sql::args;
+use super::sql::{IdSet, args};
 use super::{Holder, Item, Pool, Result, Tx};
 use crate::manifest::ConsumptionPolicy;
 use crate::rules::Deadlines;
@@ -21,9 +21,9 @@ impl Tx<'_> {
         );
         let mut takers = wishes.iter().flat_map(|(holder, wanted)| std::iter::repeat_n(*holder, *wanted));
         let wanted = wishes.iter().map(|(_, wanted)| wanted).sum::<usize>().min(self.state(pool).ready() as usize);
-        let mut claimed = Vec::with_capacity(wanted);
-        while claimed.len() < wanted {
-            let mut rows: Vec<ItemRow> = self.all(&next_in_top_lane, args![pool.id, wanted - claimed.len()])?;
+        let (mut lanes, mut claimed) = (Vec::new(), 0);
+        while claimed < wanted {
+            let mut rows: Vec<ItemRow> = self.all(&next_in_top_lane, args![pool.id, wanted - claimed])?;
             let Some(lane) = rows.first().map(|row| row.lane) else { break };
             let mut by_holder: IndexMap<Option<Holder>, Vec<i64>> = IndexMap::new();
             for (row, holder) in rows.iter_mut().zip(&mut takers) {
@@ -37,18 +37,20 @@ impl Tx<'_> {
             self.feed(pool, PROCESSING.state(), rows.iter().map(|row| row.id))?;
             let deadline = self.now + pool.spec().item_max_processing_time.millis();
             Deadlines::no_later(&mut self.state(pool).deadlines.time_out, deadline);
-            claimed.append(&mut rows);
+            claimed += rows.len();
+            lanes.push(self.items_of(pool, rows)?);
         }
-        let mut items = self.items_of(pool, claimed)?.into_iter();
+        let mut items = lanes.into_iter().flatten();
         Ok(wishes.iter().map(|(_, wanted)| items.by_ref().take(*wanted).collect()).collect())
     }
 
     fn hand_over(&self, holder: Option<Holder>, ids: &[i64]) -> Result<()> {
         let (task, worker) = holder.map(|holder| (holder.task, holder.worker)).unzip();
+        let set = IdSet::of(ids);
         let sql = format!(
-            "UPDATE items SET lane = {PROCESSING}, place = id, started_at = ?2, task = ?3, worker = ?4 WHERE id = ANY(?1)"
+            "UPDATE items SET lane = {PROCESSING}, place = id, started_at = ?3, task = ?4, worker = ?5 WHERE {set}"
         );
-        self.execute(&sql, args![ids, self.now, task, worker])?;
+        self.execute(&sql, &set.and(args![self.now, task, worker]))?;
         if task.is_some() {
             let sql = "UPDATE tasks SET claimed = claimed + ?2,
                            first_item = CASE WHEN first_item < ?3 THEN first_item ELSE ?3 END,

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::lane::{Lane, TIMEOUT};
-use super::sql::{args, record, stored_as_text};
+use super::sql::{IdSet, args, record, stored_as_text};
 use super::{Action, Db, Error, Pool, Result};
 use crate::clock::{Millis, Timestamp};
 use crate::manifest::ItemState;
@@ -246,15 +246,20 @@ impl Db<'_> {
     }
 
     pub(super) fn item_rows(&self, ids: &[i64]) -> Result<Vec<ItemRow>> {
+        let ids = IdSet::of(ids);
         let mut rows: Vec<ItemRow> =
-            self.all(&format!("SELECT {} FROM items WHERE id = ANY(?1)", ItemRow::COLUMNS), args![ids])?;
+            self.all(&format!("SELECT {} FROM items WHERE {ids}", ItemRow::COLUMNS), &ids.and(&[]))?;
         rows.sort_by_key(|row| row.id);
         Ok(rows)
     }
 
     pub(super) fn items_of(&self, pool: &Pool, rows: Vec<ItemRow>) -> Result<Vec<Item>> {
         let (context, name) = (self.context(&rows)?, pool.name().into());
-        rows.into_iter().map(|row| context.item(&name, row)).collect()
+        let mut items = Vec::with_capacity(rows.len());
+        for row in rows {
+            items.push(context.item(&name, row)?);
+        }
+        Ok(items)
     }
 
     pub(super) fn context<'r>(&self, rows: impl IntoIterator<Item = &'r ItemRow> + Clone) -> Result<Context> {

@@ -1,7 +1,5 @@
 //! Records how items ended, and all that follows from it: retries, aborts, freed keys, the next in sequence, outputs.
 
-use std::collections::HashMap;
-
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,7 +9,7 @@ use super::actions::Subject;
 use super::enqueue::Draft;
 use super::item::{ItemRow, no_such_item};
 use super::lane::{DONE, ERROR, TIMEOUT};
-use super::sql::args;
+use super::sql::{IdSet, args};
 use super::{Actor, Error, Event, Pool, Result, Tx};
 use crate::manifest::{EventType, ItemState, UniqueScope};
 use crate::route::{NewItem, UniqueKey};
@@ -79,7 +77,7 @@ impl Reported {
 
 /// An item that is about to finish. Its row is still as it was.
 pub(super) struct Finish<'r> {
-    pub row: ItemRow,
+    pub row: &'r ItemRow,
     pub failure: Option<Failure>,
     pub message: Option<&'r str>,
     pub output: Option<&'r Map<String, Value>>,
@@ -102,21 +100,24 @@ impl Tx<'_> {
             return Ok(Vec::new());
         }
         let ids: Vec<_> = reports.iter().map(|(report, _)| report.id).collect();
-        // A row is taken out when its item finishes; how it stands then decides any further report on it.
-        let mut items: HashMap<_, _> =
-            self.item_rows(&ids)?.into_iter().map(|row| (row.id, (row.lane.state(), row.failure, Some(row)))).collect();
+        // How an item stands after one report decides any further report on it.
+        let rows = self.item_rows(&ids)?;
+        let mut standings: Vec<_> = rows.iter().map(|row| (row.lane.state(), row.failure)).collect();
         let mut by_pool: IndexMap<i64, Vec<Finish>> = IndexMap::new();
         let mut answers = Vec::with_capacity(reports.len());
         for (report, actor) in reports {
             let (id, failure) = (report.id, report.failure());
-            let Some((state, recorded, row)) = items.get_mut(&id) else {
+            let Ok(position) = rows.binary_search_by_key(&id, |row| row.id) else {
                 answers.push(Reported { id, result: Verdict::NotFound, message: Some(no_such_item(id).to_string()) });
                 continue;
             };
+            let (row, (state, recorded)) = (&rows[position], &mut standings[position]);
             let result = judge_report(*state, *recorded, failure);
             let message = (result == Verdict::Conflict).then(|| conflict(id, *state, *recorded));
             answers.push(Reported { id, result, message });
-            let Some(row) = row.take_if(|_| result == Verdict::Recorded) else { continue };
+            if result != Verdict::Recorded {
+                continue;
+            }
             (*state, *recorded) = (if failure.is_some() { ItemState::Error } else { ItemState::Done }, failure);
             if row.lane == TIMEOUT && actor.holder.is_none() {
                 self.record_action(
@@ -144,13 +145,17 @@ impl Tx<'_> {
         for Finish { row, failure, message, output } in finishes {
             let lane = if failure.is_some() { ERROR } else { DONE };
             let output = output.map(serde_json::to_string).transpose()?;
-            alike.entry((lane, *failure, *message, output)).or_default().push(row.id);
+            // Neighbours mostly end alike, which spares hashing.
+            match ((lane, *failure, *message, output), alike.last_mut()) {
+                (ending, Some((last, ids))) if ending == *last => ids.push(row.id),
+                (ending, _) => alike.entry(ending).or_default().push(row.id),
+            }
             self.count_move(pool, Some(row.lane), Some(lane), 1);
             self.note_open_items(row.own_load(), -1);
             let delay = failure.and_then(|failure| retry_delay(pool.spec(), row.attempt, failure));
             match delay {
-                Some(delay) => retries.push((row.clone(), self.now + delay)),
-                None => finals.push(row),
+                Some(delay) => retries.push((ItemRow::clone(row), self.now + delay)),
+                None => finals.push(*row),
             }
             let took = row.started_at.map_or(0, |start| self.now - start);
             let state = self.state(pool);
@@ -164,9 +169,12 @@ impl Tx<'_> {
             }
         }
         for ((lane, failure, message, output), ids) in alike {
-            let sql = "UPDATE items SET lane = ?2, finished_at = ?3, failure = ?4, message = ?5,
-                                        output = coalesce(?6, output), worker = NULL WHERE id = ANY(?1)";
-            self.execute(sql, args![ids, lane, self.now, failure, message, output])?;
+            let set = IdSet::of(&ids);
+            let sql = format!(
+                "UPDATE items SET lane = ?3, finished_at = ?4, failure = ?5, message = ?6,
+                                  output = coalesce(?7, output), worker = NULL WHERE {set}"
+            );
+            self.execute(&sql, &set.and(args![lane, self.now, failure, message, output]))?;
             self.feed(pool, lane.state(), ids.iter().copied())?;
         }
         self.retry(pool, retries)?;

@@ -136,7 +136,7 @@ impl Tx<'_> {
         let explain =
             |row: &ItemRow| format!("{}, and none in the {grace} after", row.message.as_deref().unwrap_or_default());
         let messages: Vec<_> = rows.iter().map(explain).collect();
-        let finishes: Vec<_> = (rows.into_iter().zip(&messages))
+        let finishes: Vec<_> = (rows.iter().zip(&messages))
             .map(|(row, message)| Finish { row, failure: Some(Failure::Unknown), message: Some(message), output: None })
             .collect();
         if !finishes.is_empty() {

@@ -4,6 +4,7 @@
 //! Columns are 64-bit integers, text or bytes. Write transactions run one at a time, on both.
 
 mod cell;
+mod id_set;
 mod postgres;
 mod postgres_tls;
 mod sqlite;
@@ -15,6 +16,7 @@ use std::time::Duration;
 
 pub use cell::{Cell, Column, FromCell, FromRow, Row, ToCell};
 pub(crate) use cell::{args, record, stored_as_json, stored_as_text};
+pub use id_set::IdSet;
 
 use super::Result;
 use crate::clock::Millis;

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use rusqlite::config::DbConfig;
 use rusqlite::types::{Value, ValueRef};
 use rusqlite::{CachedStatement, ErrorCode};
 
@@ -46,6 +47,8 @@ impl Sqlite {
             polls < LOCK_POLLS
         }))?;
         connection.set_prepared_statement_cache_capacity(256);
+        // Without this, a statement is compiled again whenever a value that its plan looked at, such as a limit, is bound.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         rusqlite::vtab::array::load_module(&connection)?;
         let sqlite = Self { connection, turnstile };
         // Two processes that turn a new file to write-ahead mode at once would not wait for each other.
@@ -67,6 +70,8 @@ impl Sqlite {
     fn prepare(&self, sql: &str, args: &[Cell]) -> Result<CachedStatement<'_>> {
         let has_set = args.iter().any(|cell| matches!(cell, Cell::Integers(_) | Cell::Texts(_)));
         let sql = if has_set { Cow::Owned(sql.replace("= ANY(", "IN rarray(")) } else { Cow::Borrowed(sql) };
+        // OR FAIL spares the statement journal, as in an insert.
+        let sql = sql.strip_prefix("UPDATE ").map(|rest| format!("UPDATE OR FAIL {rest}")).map_or(sql, Cow::Owned);
         let mut statement = self.connection.prepare_cached(&sql)?;
         for (index, cell) in args.iter().enumerate() {
             bind(&mut statement, index + 1, *cell)?;
