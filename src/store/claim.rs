@@ -15,7 +15,7 @@ impl Tx<'_> {
         let direction = if pool.spec().consumption_policy == ConsumptionPolicy::Lifo { "DESC" } else { "" };
         let next_in_top_lane = format!(
             "SELECT {} FROM items
-             WHERE pool = ?1 AND lane = (SELECT min(lane) FROM items WHERE pool = ?1 AND lane < {DELAYED})
+             WHERE pool = ?1 AND lane = (SELECT lane FROM items WHERE pool = ?1 AND lane < {DELAYED} ORDER BY lane LIMIT 1)
              ORDER BY place {direction} LIMIT ?2",
             ItemRow::COLUMNS
         );

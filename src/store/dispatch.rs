@@ -143,14 +143,13 @@ impl Tx<'_> {
     }
 
     fn join_drains(&mut self, round: &mut Round) -> Result<()> {
-        if round.is_full() {
+        let ids: Vec<_> = round.crew.0.iter().filter(|worker| worker.queue == 0).map(|worker| worker.task).collect();
+        if round.is_full() || ids.is_empty() {
             return Ok(());
         }
-        let sql = format!(
-            "SELECT {} FROM tasks WHERE id IN (SELECT task FROM workers) AND queue + 0 = 0 AND stopped_by IS NULL ORDER BY id",
-            Candidate::COLUMNS
-        );
-        let mut tasks: Vec<Candidate> = self.all(&sql, &[])?;
+        let sql =
+            format!("SELECT {} FROM tasks WHERE id = ANY(?1) AND stopped_by IS NULL ORDER BY id", Candidate::COLUMNS);
+        let mut tasks: Vec<Candidate> = self.all(&sql, args![ids])?;
         while !tasks.is_empty() {
             for task in std::mem::take(&mut tasks) {
                 let workflow = self.workflow_at(task.revision.unwrap_or(self.revision))?;
@@ -187,6 +186,7 @@ impl Tx<'_> {
             None => Vec::new(),
         };
         round.crew.0.push(Worker {
+            task: task.id,
             automation: task.automation.clone(),
             pool: task.pool,
             queue: task.queue,

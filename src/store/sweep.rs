@@ -71,14 +71,14 @@ impl Tx<'_> {
     }
 
     fn wake_delayed(&mut self, pool: &Pool) -> Result<()> {
-        let delayed = format!("pool = ?1 AND lane = {DELAYED}");
+        let delayed = format!("pool + 0 = ?1 AND lane = {DELAYED}");
         let sql = format!("UPDATE items SET lane = {TOP_PRIORITY} - priority WHERE {delayed} AND not_before <= ?2");
         let woken = self.execute(&sql, args![pool.id, self.now])? as i64;
         if woken > 0 {
             self.count_move(pool, Some(DELAYED), Some(Lane::waiting(0, None, self.now)), woken);
         }
-        let next = self.number(&format!("SELECT min(not_before) FROM items WHERE {delayed}"), args![pool.id])?;
-        self.state(pool).deadlines.wake = next;
+        let sql = format!("SELECT not_before FROM items WHERE {delayed} ORDER BY not_before LIMIT 1");
+        self.state(pool).deadlines.wake = self.number(&sql, args![pool.id])?;
         Ok(())
     }
 

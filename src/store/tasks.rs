@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::actions::Subject;
 use super::add::check_priority;
 use super::pools::unknown;
-use super::sql::{args, record, stored_as_text};
+use super::sql::{ToCell, args, record, stored_as_text};
 use super::{Action, Actor, Artifact, Db, Error, Found, Pool, Post, Result, TaskFinish, Tx};
 use crate::clock::{Millis, Timestamp};
 use crate::manifest::Mode;
@@ -122,18 +122,20 @@ impl Db<'_> {
             ("", low, high, Some(high).filter(|high| *high < newest))
         };
         let pool = filter.pool.as_deref().map(|name| self.pool_named(name)).transpose()?.map_or(0, |(pool, _)| pool.id);
-        let state = match filter.state {
-            None => String::new(),
-            Some(TaskState::Running) => "AND id IN (SELECT task FROM workers)".into(),
-            Some(state) => format!("AND state = '{state}'"),
+        let running: Vec<_> = self.crew()?.0.iter().map(|worker| worker.task).collect();
+        let (state, set) = match filter.state {
+            None => (String::new(), None),
+            Some(TaskState::Running) => ("AND id = ANY(?6)".into(), Some(running.to_cell())),
+            Some(state) => (format!("AND state = '{state}'"), None),
         };
         let sql = format!(
             "SELECT {} FROM tasks WHERE id BETWEEN ?1 AND ?5 {state} AND (?2 = '' OR automation = ?2) AND (?3 = 0 OR pool + 0 = ?3)
              ORDER BY id {order} LIMIT ?4",
             Task::COLUMNS
         );
+        let automation = filter.automation.as_deref().unwrap_or_default();
         let rows: Vec<Task> =
-            self.all(&sql, args![low, filter.automation.as_deref().unwrap_or_default(), pool, limit, high])?;
+            self.all(&sql, &[&args![low, automation, pool, limit, high][..], set.as_slice()].concat())?;
         Ok(Found { cut_at: end.filter(|_| rows.len() < limit), rows })
     }
 

@@ -5,6 +5,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::sql::{args, record};
+use super::workers::WORKERS;
 use super::{Actor, Db, Error, Holder, Result, Role, Tx};
 use crate::clock::Timestamp;
 
@@ -42,8 +43,7 @@ impl Db<'_> {
         if let Some((id, name, role)) = self.one(sql, args![digest])? {
             return Ok(Some(Actor { name, role, token: Some(id), holder: None }));
         }
-        let sql =
-            "SELECT workers.id, task, automation FROM workers JOIN tasks ON tasks.id = task WHERE token_digest = ?1";
+        let sql = &format!("SELECT workers.id, task, automation FROM {WORKERS} WHERE token_digest = ?1");
         let worker = self.one::<(i64, i64, String)>(sql, args![digest])?;
         Ok(worker.map(|(worker, task, automation)| Actor::of_task(&automation, Holder { task, worker })))
     }

@@ -92,7 +92,7 @@ impl Tx<'_> {
 impl Db<'_> {
     /// Whether a task of this automation runs, or is due and waits only for a process. ALWAYS tasks that wait are not counted.
     pub fn has_active_task(&self, automation: &str) -> Result<bool> {
-        let sql = "SELECT id FROM tasks WHERE id IN (SELECT task FROM workers) AND automation = ?1
+        let sql = "SELECT task FROM workers WHERE (SELECT automation FROM tasks WHERE tasks.id = task) = ?1
                    UNION ALL
                    SELECT id FROM tasks WHERE state = 'PENDING' AND queue = 0 AND automation = ?1 AND coalesce(not_before, 0) <= ?2
                    LIMIT 1";

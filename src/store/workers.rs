@@ -7,8 +7,12 @@ use super::{Db, Event, Holder, Item, Result, Runner, TaskFinish, Tx};
 use crate::manifest::{EventType, Trigger};
 use crate::rules::{Cause, TaskState};
 
+/// Workers with their tasks. A left join can only begin with the workers, which are few.
+pub(super) const WORKERS: &str = "workers LEFT JOIN tasks ON tasks.id = workers.task";
+
 record! {
     pub(super) struct Worker {
+        pub task: i64,
         pub automation: String,
         pub pool: Option<i64>,
         pub queue: i64,
@@ -62,8 +66,7 @@ record! {
 
 impl Db<'_> {
     pub(super) fn crew(&self) -> Result<Crew> {
-        self.all(&format!("SELECT {} FROM workers JOIN tasks ON tasks.id = workers.task", Worker::COLUMNS), &[])
-            .map(Crew)
+        self.all(&format!("SELECT {} FROM {WORKERS}", Worker::COLUMNS), &[]).map(Crew)
     }
 
     /// These items, which were claimed together, if this worker holds them.
@@ -83,8 +86,8 @@ impl Db<'_> {
 
     /// This runner's workers, each with whether its task is to be stopped.
     pub fn workers_of(&self, runner: &Runner) -> Result<Vec<(Holder, bool)>> {
-        let sql = "SELECT task, workers.id, stopped_by IS NOT NULL FROM workers JOIN tasks ON tasks.id = task WHERE workers.runner = ?1";
-        let rows = self.all(sql, args![runner.id])?;
+        let sql = format!("SELECT task, workers.id, stopped_by IS NOT NULL FROM {WORKERS} WHERE workers.runner = ?1");
+        let rows = self.all(&sql, args![runner.id])?;
         Ok(rows.into_iter().map(|(task, worker, stop)| (Holder { task, worker }, stop)).collect())
     }
 }

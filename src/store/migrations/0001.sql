@@ -125,18 +125,20 @@ CREATE TABLE items (
 -- The only index that a plain item is in. It serves claims and lists alike.
 CREATE INDEX items_by_lane ON items (pool, lane, place);
 CREATE INDEX items_out_of_place ON items (pool, id) WHERE place < id;
-CREATE INDEX items_delayed ON items (pool, not_before) WHERE lane = 11;
-CREATE INDEX items_in_sequence ON items (pool, sequence_key, lane, place) WHERE sequence_key IS NOT NULL AND lane < 15;
+-- Statements reach the next two by `pool + 0`, so that no planner can prefer the one above.
+CREATE INDEX items_delayed ON items ((pool + 0), not_before) WHERE lane = 11;
+CREATE INDEX items_in_sequence ON items (sequence_key, (pool + 0), lane, place) WHERE sequence_key IS NOT NULL AND lane < 15;
 -- A load's own items lie between its `first_item` and `last_item`. This finds the ones made from them later.
 CREATE INDEX items_derived ON items (load, id) WHERE load IS NOT NULL AND (parent IS NOT NULL OR origin IS NOT NULL);
 
 -- `item` is the first attempt of the latest item with this key; `digest` sums up its other fields.
+-- The key comes first in the index, or PostgreSQL might read all of a pool's keys to find a set of them.
 CREATE TABLE item_keys (
     pool BIGINT NOT NULL,
     key TEXT COLLATE "C" NOT NULL,
     item BIGINT NOT NULL,
     digest BIGINT NOT NULL,
-    PRIMARY KEY (pool, key)
+    PRIMARY KEY (key, pool)
 ) /* clustered */;
 
 -- Tasks and runners

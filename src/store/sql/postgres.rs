@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::cell::{Cell as Flag, RefCell};
 use std::collections::HashMap;
 use std::error::Error as _;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use postgres::binary_copy::BinaryCopyInWriter;
 use postgres::error::SqlState;
@@ -28,6 +28,7 @@ const SETTINGS: &str = "
     SET enable_hashjoin = off;
     SET enable_mergejoin = off;
     SET jit = off;
+    SET max_parallel_workers_per_gather = 0;
     SET plan_cache_mode = force_generic_plan";
 const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 /// The timeouts keep a frozen or cut-off client from holding the lock for long.
@@ -43,6 +44,8 @@ const END_FROZEN_WRITER: &str = "
     WHERE locktype = 'advisory' AND granted AND datname = current_database() AND usename = current_user
       AND (classid, objid) = (hashtext('nightdesk')::oid, hashtext(current_schema())::oid)
       AND wait_event_type = 'Client' AND state_change < clock_timestamp() - interval '3s'";
+/// A plan that was made for an empty table must not outlive the load that fills it.
+const PLAN_LIFE: Duration = Duration::from_secs(2);
 const LOCK_ATTEMPTS: usize = 5;
 const NOW: &str = "SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint";
 
@@ -50,13 +53,15 @@ pub struct Postgres {
     client: RefCell<Client>,
     statements: RefCell<HashMap<String, Statement>>,
     listening: Flag<bool>,
+    planned: Flag<Instant>,
 }
 
 impl Postgres {
     pub fn open(url: &url::Url) -> Result<Self> {
         let mut client = postgres_tls::connect(url)?;
         client.batch_execute(SETTINGS)?;
-        Ok(Self { client: client.into(), statements: RefCell::default(), listening: Flag::new(false) })
+        let (listening, planned) = (Flag::new(false), Flag::new(Instant::now()));
+        Ok(Self { client: client.into(), statements: RefCell::default(), listening, planned })
     }
 
     fn prepare(&self, sql: &str, args: &[Cell]) -> Result<Statement> {
@@ -82,6 +87,10 @@ fn as_params<'a>(args: &'a [Cell]) -> Vec<&'a (dyn ToSql + Sync)> {
 
 impl Connection for Postgres {
     fn begin(&self, access: Access) -> Result<Millis> {
+        if self.planned.get().elapsed() > PLAN_LIFE {
+            self.script("DISCARD PLANS")?;
+            self.planned.set(Instant::now());
+        }
         let begin = if access == Access::Write { BEGIN_WRITE } else { BEGIN_READ };
         let mut attempts = 1..LOCK_ATTEMPTS;
         let messages = loop {
