@@ -16,7 +16,7 @@ mod shutdown;
 mod tasks;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub use shutdown::Shutdown;
 
@@ -28,6 +28,10 @@ pub const ORGANIZATION: &str = "nightdesk";
 
 /// The longest that the loop sleeps.
 const TICK: Duration = Duration::from_millis(250);
+/// While the store changes without a break, passes keep this far apart. Workers find their next work by themselves.
+const PACE: Duration = Duration::from_millis(10);
+/// How many passes may follow each other at once.
+const BURST: u32 = 20;
 
 #[derive(Clone)]
 pub struct Options {
@@ -104,7 +108,11 @@ fn serve(store: &Store, options: &Options, shutdown: &Shutdown, duties: &dyn Fn(
 
 fn work(shift: &Arc<Shift>, mut duties: Vec<Box<dyn Duty>>) -> Result<()> {
     let (mut patience, changes) = (Patience::of(shift), shift.store.changes());
+    let mut paced = Instant::now();
     loop {
+        let now = Instant::now();
+        paced = paced.max(now) + PACE;
+        std::thread::sleep((paced - now).saturating_sub(PACE * BURST));
         let seen = changes.generation();
         if shift.shutdown.is_overdue() {
             shift.abort.trigger();
