@@ -32,7 +32,8 @@ pub(super) struct KeyLedger<'k> {
 
 impl<'k> KeyLedger<'k> {
     pub fn read(db: &Db, pool: &Pool, keys: impl Iterator<Item = &'k UniqueKey>) -> Result<Self> {
-        let keys: Vec<_> = keys.map(|key| key.text.as_str()).collect();
+        let mut keys: Vec<_> = keys.map(|key| key.text.as_str()).collect();
+        keys.sort_unstable();
         let mut stored = HashMap::new();
         if !keys.is_empty() {
             let sql = "SELECT key, item, digest FROM item_keys WHERE pool = ?1 AND key = ANY(?2)";
