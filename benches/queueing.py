@@ -11,10 +11,12 @@ from figures import Case, Figure, speed
 from rig import BUILD, Sample, Server, expect, folder, free_port, medians, output_of, serving
 
 CLAIM = """UPDATE jobs SET state = 'processing', claims = claims + 1
-           WHERE id = (SELECT id FROM jobs WHERE state = 'pending' ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED)
-           RETURNING id AS held, payload \\gset
-"""
-REPORT = "UPDATE jobs SET state = 'done' WHERE id = :held AND state = 'processing';\n"
+           WHERE id = (SELECT id FROM jobs WHERE state = 'pending' ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED)"""
+REPORT = "UPDATE jobs SET state = 'done' WHERE id = :held AND state = 'processing'"
+KEEP = "RETURNING id AS held, payload \\gset"
+APART = f"{CLAIM} {KEEP}\n{REPORT};"
+# The report must go first, or two consumers can deadlock.
+TOGETHER = f"WITH reported AS ({REPORT} RETURNING id) {CLAIM} AND (SELECT count(*) FROM reported) >= 0 {KEEP}"
 
 
 def consume(kind: str, server: Server, consumers: int, batch: int, items: int, token: str = "") -> Sample:
@@ -59,8 +61,7 @@ def beside_redis(work: str, least: float, consumers: int, batch: int, items: int
 
 
 def beside_skip_locked(work: str, least: float | None, consumers: int, items: int) -> Iterator[Figure]:
-    in_one = f"WITH reported AS ({REPORT.strip().rstrip(';')}) {CLAIM}"
-    peers = (partial(skip_locked, script, consumers, items) for script in [CLAIM + REPORT, in_one])
+    peers = (partial(skip_locked, script, consumers, items) for script in [APART, TOGETHER])
     ours, apart, together = medians(partial(nightdesk, consumers, 1, items, on_postgres=True), *peers)
     yield speed(work, items, ours, ("`SKIP LOCKED`", apart), least)
     yield speed("… with both in one statement", items, ours, ("`SKIP LOCKED`", together))
