@@ -1,27 +1,27 @@
 //! The embedded database: one file in write-ahead mode, synced at every commit.
 
 use std::borrow::Cow;
+use std::cell::Cell as Slot;
 use std::fs::{DirBuilder, File};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 use std::rc::Rc;
-use std::thread::sleep;
+use std::thread::{JoinHandle, sleep};
 use std::time::{Duration, Instant};
 
 use rusqlite::config::DbConfig;
 use rusqlite::types::{Value, ValueRef};
-use rusqlite::{CachedStatement, ErrorCode};
+use rusqlite::{CachedStatement, ErrorCode, OpenFlags};
 
 use super::{Access, Cell, Column, Connection, Row};
 use crate::clock::{Millis, real_time};
 use crate::store::{Error, Result};
 
 pub const FILE: &str = "nightdesk.db";
+const SYNCED: &str = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;";
 const SETTINGS: &str = "
     PRAGMA page_size = 8192;
     PRAGMA journal_mode = WAL;
-    PRAGMA synchronous = FULL;
-    PRAGMA fullfsync = ON;
     PRAGMA cache_size = -16000;
     PRAGMA wal_autocheckpoint = 2000;
     PRAGMA journal_size_limit = 67108864;";
@@ -29,11 +29,16 @@ const LOCK_POLL: Duration = Duration::from_micros(500);
 const LOCK_POLLS: i32 = 20_000;
 const CHANGE_POLL: Duration = Duration::from_millis(40);
 const ROWS_PER_INSERT: usize = 100;
+/// A commit that inserts this many rows is likely to be followed by more of its kind.
+const BULK: usize = 5000;
 
 pub struct Sqlite {
     connection: rusqlite::Connection,
     /// Held while waiting for the write lock. SQLite keeps no queue, so a long load would starve other processes.
     turnstile: File,
+    /// Rows, since the transaction began.
+    inserted: Slot<usize>,
+    checkpoint: Slot<Option<JoinHandle<rusqlite::Result<()>>>>,
 }
 
 impl Sqlite {
@@ -50,9 +55,9 @@ impl Sqlite {
         // Without this, a statement is compiled again whenever a value that its plan looked at, such as a limit, is bound.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         rusqlite::vtab::array::load_module(&connection)?;
-        let sqlite = Self { connection, turnstile };
+        let sqlite = Self { connection, turnstile, inserted: Slot::new(0), checkpoint: Slot::new(None) };
         // Two processes that turn a new file to write-ahead mode at once would not wait for each other.
-        sqlite.in_turn(|| Ok(sqlite.connection.execute_batch(SETTINGS)?))?;
+        sqlite.in_turn(|| Ok(sqlite.connection.execute_batch(&[SETTINGS, SYNCED].concat())?))?;
         Ok(sqlite)
     }
 
@@ -65,6 +70,18 @@ impl Sqlite {
         let outcome = step();
         let _ = self.turnstile.unlock();
         outcome
+    }
+
+    /// Copies the log into the database while the next slice is inserted, which leaves little for the checkpoint that
+    /// SQLite makes inside a commit. That one also makes up for any failure here.
+    fn checkpoint_aside(&self) -> Option<JoinHandle<rusqlite::Result<()>>> {
+        let path = self.connection.path()?.to_owned();
+        let checkpoint = move || {
+            let connection = rusqlite::Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+            connection.execute_batch(SYNCED)?;
+            connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()))
+        };
+        std::thread::Builder::new().spawn(checkpoint).ok()
     }
 
     fn prepare(&self, sql: &str, args: &[Cell]) -> Result<CachedStatement<'_>> {
@@ -108,6 +125,7 @@ fn insert_statement(table: &str, fixed: &[&Column], varying: &[&Column], rows: u
 
 impl Connection for Sqlite {
     fn begin(&self, access: Access) -> Result<Millis> {
+        self.inserted.set(0);
         match access {
             Access::Read => self.execute("BEGIN", &[])?,
             Access::Write => self.in_turn(|| self.execute("BEGIN IMMEDIATE", &[]))?,
@@ -116,7 +134,14 @@ impl Connection for Sqlite {
     }
 
     fn commit(&self) -> Result<()> {
-        self.execute("COMMIT", &[]).map(drop)
+        if self.inserted.get() < BULK {
+            return self.execute("COMMIT", &[]).map(drop);
+        }
+        // Checkpoints that always overlapped a commit would never let the log start over.
+        drop(self.checkpoint.take().map(JoinHandle::join));
+        self.execute("COMMIT", &[])?;
+        self.checkpoint.set(self.checkpoint_aside());
+        Ok(())
     }
 
     fn rollback(&self) -> Result<()> {
@@ -146,6 +171,7 @@ impl Connection for Sqlite {
     }
 
     fn insert(&self, table: &str, rows: usize, columns: &[Column]) -> Result<()> {
+        self.inserted.set(self.inserted.get() + rows);
         let (varying, fixed): (Vec<_>, Vec<_>) =
             columns.iter().filter(|column| !column.is_null()).partition(|column| column.varies());
         let fixed_cells: Vec<_> = fixed.iter().map(|column| column.cell(0)).collect();
