@@ -23,7 +23,16 @@ ENTRIES_A_BATCH = 50
 
 HOUSES = ["Harbour", "Café Lune", "Northwind", "Büro Stein", "Oak & Ash", "Meridian", "Vega", "Tidewater", "Kestrel"]
 TRADES = ["Ltd", "GmbH", "Freight", "Supplies", "and Sons", "Foods", "Labs"]
-SUBJECTS = ["rent", "freight charges", "licence renewal", "spare parts", "cleaning", "consulting hours", "fuel", "toner"]
+SUBJECTS = [
+    "rent",
+    "freight charges",
+    "licence renewal",
+    "spare parts",
+    "cleaning",
+    "consulting hours",
+    "fuel",
+    "toner",
+]
 REMARKS = [" for March", " as agreed", " second notice", " per contract", " (part)", " week 14", " net 30", " <final>"]
 QUOTED_REMARKS = [", see letter", ' "rush"']
 
