@@ -48,8 +48,9 @@ impl<'a> JsonValue<'a> {
             *json = &inner[end + 1..];
             return Some(Self::Text(Cow::Borrowed(&inner[..end])));
         }
-        let raw = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(*json)).ok()?;
-        *json = &json[raw.get().len()..];
+        let all = *json;
+        let raw = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(all)).ok()?;
+        *json = &all[raw.get().len()..];
         Self::new(raw).ok()
     }
 

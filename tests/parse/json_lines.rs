@@ -29,3 +29,13 @@ fn a_line_that_is_no_sound_object_is_rejected() {
         .says("the key `a` comes twice")
         .says("1 read, 4 rejected");
 }
+
+#[test]
+fn blanks_and_escapes_are_read_and_near_misses_are_rejected() {
+    let sound = [r#" { "a" : "x\"y" , "\u0062" : [ 1 ] } "#, r#"{"a":"}","b":-1}"#];
+    let broken = [r#"{"a":1,}"#, r#"{"a":1 "b":2}"#, r#"{"a":1}}"#, "{1:2}", r#"{"a":1x}"#, "{\"a\":\"\t\"}"];
+    parse("format: {type: JSONL}", [&sound[..], &broken].concat().join("\n"))
+        .exits(3)
+        .gives(json!([{"a": "x\"y", "b": [1]}, {"a": "}", "b": -1}]))
+        .says("2 read, 6 rejected");
+}
