@@ -36,7 +36,7 @@ impl Tx<'_> {
         keys.dedup();
         let sql = format!(
             "SELECT sequence_key FROM items
-             WHERE pool + 0 = ?1 AND sequence_key = ANY(?2) AND sequence_key IS NOT NULL AND lane < {DONE} AND lane <= {}",
+             WHERE pool + 0 = ?1 AND sequence_key = ANY(?2) AND sequence_key IS NOT NULL AND lane + 0 < {DONE} AND lane <= {}",
             super::lane::TIMEOUT
         );
         Ok(self.all(&sql, args![pool.id, keys])?.into_iter().collect())
@@ -50,7 +50,7 @@ impl Tx<'_> {
         }
         // The lanes before HELD come first, so this is the head and the oldest held item, or the two oldest held.
         let sql = format!(
-            "SELECT {} FROM items WHERE pool + 0 = ?1 AND sequence_key = ?2 AND lane < {DONE} ORDER BY lane, place LIMIT 2",
+            "SELECT {} FROM items WHERE pool + 0 = ?1 AND sequence_key = ?2 AND lane + 0 < {DONE} ORDER BY lane, place LIMIT 2",
             Member::COLUMNS
         );
         let mut moves: BTreeMap<Lane, Vec<i64>> = BTreeMap::new();

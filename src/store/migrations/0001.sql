@@ -127,7 +127,9 @@ CREATE INDEX items_by_lane ON items (pool, lane, place);
 CREATE INDEX items_out_of_place ON items (pool, id) WHERE place < id;
 -- Statements reach the next two by `pool + 0`, so that no planner can prefer the one above.
 CREATE INDEX items_delayed ON items ((pool + 0), not_before) WHERE lane = 11;
-CREATE INDEX items_in_sequence ON items (sequence_key, (pool + 0), lane, place) WHERE sequence_key IS NOT NULL AND lane < 15;
+-- With a bare `lane < 15`, SQLite would end a search there and not at the held items, and so walk them all.
+CREATE INDEX items_in_sequence ON items (sequence_key, (pool + 0), lane, place)
+    WHERE sequence_key IS NOT NULL AND lane + 0 < 15;
 -- A load's own items lie between its `first_item` and `last_item`. This finds the ones made from them later.
 CREATE INDEX items_derived ON items (load, id) WHERE load IS NOT NULL AND (parent IS NOT NULL OR origin IS NOT NULL);
 
