@@ -89,6 +89,7 @@ def claims_during_load(rows: int, on_postgres: bool = False) -> Iterator[Figure]
         asker.desk.drop(file)
         waits = []
         while not (asker.desk.folder / "inbox/done" / file.name).exists():
+            expect("whether the load failed", (asker.desk.folder / "inbox/error" / file.name).exists(), False)
             counts = asker.runner.ask(f"/api/v1/datapools/{POOL}")["counts"]
             if sum(counts.values()) > FEW + READY:
                 waits.append(asker.claim().seconds * 1000)
