@@ -299,6 +299,19 @@ fn done_items_go_through_the_outputs_and_a_refused_output_leaves_done_standing()
 }
 
 #[test]
+fn no_digit_of_a_long_number_is_lost_on_its_way_to_the_next_pool() {
+    let report = r#"{"id": 1, "state": "DONE", "output": {"sum": 1234567890123456.789}}"#;
+    for (mode, target) in [("ITEM", r#""$NIGHTDESK_RESULT""#), ("STREAM", "/dev/stdout")] {
+        let keys = format!("mode: {mode}\noutputs: [{{datapool: next}}]\n---\nkind: Datapool\nname: next");
+        let desk = Desk::with_bot(DRAINS, &keys, &format!("read -r item; echo '{report}' > {target}"));
+        desk.write("a.jsonl", "{\"account\": 123456789012345678901}\n").run("items import work a.jsonl").ok();
+        desk.run("run --once").ok();
+        let values = json!({"account": "123456789012345678901", "sum": "1234567890123456.789"});
+        assert_eq!(desk.row("items list next")["values"], values, "{mode}");
+    }
+}
+
+#[test]
 fn a_runner_takes_up_a_new_revision_and_a_running_task_keeps_its_own() {
     let desk = Desk::with_bot("trigger: ALWAYS", "mode: ITEM\nenv: {VERSION: one}", &format!("{WAITS}; echo $VERSION"));
     let _runner = desk.add(&["n=1"]).start("");

@@ -133,6 +133,7 @@ fn file_overdue_is_raised_for_each_time_without_a_file() {
     assert_eq!(types(&desk), json!([]));
     desk.set_time("2027-01-12T06:01Z");
     assert_holds(&only(&desk, "FILE_OVERDUE"), &json!({"source": "inbox"}), "by 2027-01-10T06:00");
+    desk.run("status").ok().prints("a file was expected by 2027-01-10T06:00");
 }
 
 #[test]

@@ -10,9 +10,6 @@ use super::{Exit, say};
 use crate::load;
 use crate::store::{ErrorGroup, Load, LoadDetail, LoadFilter, LoadState, SourceRow, Store};
 
-const PAGE: usize = 1000;
-const TABLE_ROWS: usize = 100;
-
 /// Account for every file, datasource run and import, row by row
 #[derive(Args)]
 #[command(after_help = "Example:\n  nightdesk loads list --state FAILED")]
@@ -84,20 +81,10 @@ impl Loads {
 
 impl List {
     fn print(self, store: &Store, output: Output) -> Result<()> {
-        let mut filter = LoadFilter { source: self.source, state: self.state, kind: None, newest_first: true };
-        if let Some(limit) = self.limit.or(output.is_table().then_some(TABLE_ROWS)) {
-            let mut loads = store.read(|db| db.loads(&filter, None, limit))?;
-            loads.reverse();
-            return output.list(&loads, HEADINGS, cells);
-        }
-        filter.newest_first = false;
-        let (mut listing, mut after) = (output.listing(HEADINGS, cells), None);
-        loop {
-            let page = store.read(|db| db.loads(&filter, after, PAGE))?;
-            let Some(last) = page.last() else { return listing.finish() };
-            after = Some(last.id);
-            listing.page(&page)?;
-        }
+        let filter =
+            |newest_first| LoadFilter { source: self.source.clone(), state: self.state, kind: None, newest_first };
+        let page = |newest_first, after, limit| store.read(|db| db.loads(&filter(newest_first), after, limit));
+        output.list_history(self.limit, output.listing(HEADINGS, cells), |load| load.id, page)
     }
 }
 

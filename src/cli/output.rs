@@ -12,6 +12,10 @@ use crate::format::FlatCsv;
 use crate::store::Action;
 pub use crate::value::plain;
 
+/// A table is for looking at, so it stops here unless `--limit` says otherwise.
+pub const TABLE_ROWS: usize = 100;
+const PAGE: usize = 1000;
+
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     Table,
@@ -59,6 +63,30 @@ impl Output {
         let mut listing = self.listing(headings, cells);
         listing.page(rows)?;
         listing.finish()
+    }
+
+    /// Lists a history, oldest first: its latest `limit` rows, or all of it unless this is a table.
+    /// `page` is given the direction, the id to go on from and how many it is to read.
+    pub fn list_history<T: Serialize>(
+        self,
+        limit: Option<usize>,
+        mut listing: Listing<T>,
+        id_of: fn(&T) -> i64,
+        page: impl Fn(bool, Option<i64>, usize) -> crate::store::Result<Vec<T>>,
+    ) -> Result<()> {
+        if let Some(limit) = limit.or(self.is_table().then_some(TABLE_ROWS)) {
+            let mut latest = page(true, None, limit)?;
+            latest.reverse();
+            listing.page(&latest)?;
+            return listing.finish();
+        }
+        let mut after = None;
+        loop {
+            let rows = page(false, after, PAGE)?;
+            let Some(last) = rows.last() else { return listing.finish() };
+            after = Some(id_of(last));
+            listing.page(&rows)?;
+        }
     }
 
     /// Prints one thing: for people, as `describe` words it.

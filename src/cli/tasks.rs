@@ -14,8 +14,6 @@ use super::{Exit, say};
 use crate::rules::{Cause, TaskState};
 use crate::store::{NewTask, Store, Task, TaskDetail, TaskFilter};
 
-const PAGE: usize = 1000;
-const TABLE_ROWS: usize = 100;
 const FOLLOW_EVERY: Duration = Duration::from_millis(100);
 
 /// List, start and stop the runs of automations, and read their logs
@@ -139,21 +137,11 @@ impl Tasks {
 
 impl List {
     fn print(self, store: &Store, output: Output) -> Result<()> {
-        let mut filter =
-            TaskFilter { automation: self.automation, pool: self.pool, state: self.state, newest_first: true };
-        if let Some(limit) = self.limit.or(output.is_table().then_some(TABLE_ROWS)) {
-            let mut tasks = store.read(|db| db.tasks(&filter, None, limit))?;
-            tasks.reverse();
-            return output.list(&tasks, HEADINGS, cells);
-        }
-        filter.newest_first = false;
-        let (mut listing, mut after) = (output.listing(HEADINGS, cells), None);
-        loop {
-            let page = store.read(|db| db.tasks(&filter, after, PAGE))?;
-            let Some(last) = page.last() else { return listing.finish() };
-            after = Some(last.id);
-            listing.page(&page)?;
-        }
+        let filter = TaskFilter { automation: self.automation, pool: self.pool, state: self.state, newest_first: true };
+        let page = |newest_first, after, limit| {
+            store.read(|db| db.tasks(&TaskFilter { newest_first, ..filter.clone() }, after, limit))
+        };
+        output.list_history(self.limit, output.listing(HEADINGS, cells), |task| task.id, page)
     }
 }
 

@@ -14,9 +14,8 @@ use super::openapi::{Input, Operation, Output, request_schema};
 use super::{App, Body, Problem, Result};
 use crate::manifest::Field;
 use crate::store;
-use crate::value::{FieldType, excerpt};
+use crate::value::{FieldType, MAX_DEPTH, depth_of, excerpt, rounded_numbers};
 
-const DEEPEST: usize = 64;
 const MEDIA_TYPE: &str = "application/json";
 
 /// A JSON body, whatever its declared type. `CHECKED` is false where its numbers go into [`Values`].
@@ -98,45 +97,11 @@ impl Values {
 
 /// Refuses JSON that is nested too deep or, with `numbers`, holds one that a double would change.
 fn inspect(json: &str, numbers: bool) -> Result<(), String> {
-    let (bytes, mut at, mut depth) = (json.as_bytes(), 0, 0_usize);
-    while let Some(byte) = bytes.get(at) {
-        let start = at;
-        at += 1;
-        match byte {
-            b'[' | b'{' if depth == DEEPEST => return Err(format!("it is nested more than {DEEPEST} deep")),
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' => depth = depth.saturating_sub(1),
-            b'"' => {
-                while let Some(offset) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
-                    at += offset + 1;
-                    if bytes[at - 1] == b'"' {
-                        break;
-                    }
-                    at += 1;
-                }
-            }
-            b'-' | b'0'..=b'9' if numbers => {
-                at += bytes[at..].iter().take_while(|byte| byte.is_ascii_digit() || b".eE+-".contains(byte)).count();
-                let number = &json[start..at];
-                if is_changed_by_reading(number) {
-                    return Err(format!("the number {} would be rounded; send it as a string", excerpt(number)));
-                }
-            }
-            _ => {}
-        }
+    if depth_of(json) > MAX_DEPTH {
+        return Err(format!("it is nested more than {MAX_DEPTH} deep"));
     }
-    Ok(())
-}
-
-fn is_changed_by_reading(number: &str) -> bool {
-    let significant = |number: &str| {
-        let mantissa = number.split(['e', 'E']).next().unwrap_or_default();
-        mantissa.replace(['-', '.'], "").trim_matches('0').to_owned()
-    };
-    if number.parse::<i64>().is_ok() || number.parse::<u64>().is_ok() {
-        return false;
+    match numbers.then(|| rounded_numbers(json).next()).flatten() {
+        Some(span) => Err(format!("the number {} would be rounded; send it as a string", excerpt(&json[span]))),
+        None => Ok(()),
     }
-    // A longer whole number would come back with an exponent, even where no digit is lost.
-    let is_whole = !number.contains(['.', 'e', 'E']);
-    number.parse::<f64>().is_ok_and(|double| is_whole || significant(&format!("{double:e}")) != significant(number))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use crate::value::write_json_string;
+use crate::value::{keeping_digits, write_json_string};
 
 /// Both are lists of JSON texts joined by tabs, which JSON has no need to hold.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -24,7 +24,9 @@ impl Packed {
     }
 
     pub fn read_map(names: &str, cells: &str) -> serde_json::Result<Map<String, Value>> {
-        pairs(names, cells).map(|(name, cell)| Ok((serde_json::from_str(name)?, serde_json::from_str(cell)?))).collect()
+        pairs(names, cells)
+            .map(|(name, cell)| Ok((serde_json::from_str(name)?, serde_json::from_str(&keeping_digits(cell))?)))
+            .collect()
     }
 
     pub fn to_json(&self) -> String {

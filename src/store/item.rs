@@ -15,6 +15,7 @@ use crate::clock::{Millis, Timestamp};
 use crate::manifest::ItemState;
 use crate::route::Packed;
 use crate::rules::{ErrorType, Failure};
+use crate::value::keeping_digits;
 
 stored_as_text!(Failure);
 
@@ -111,7 +112,7 @@ pub struct Item {
 
 impl Item {
     pub fn values_map(&self) -> Map<String, Value> {
-        serde_json::from_str(self.values.get()).unwrap_or_default()
+        serde_json::from_str(&keeping_digits(self.values.get())).unwrap_or_default()
     }
 }
 

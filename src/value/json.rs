@@ -7,8 +7,6 @@ use serde_json::value::RawValue;
 
 use super::{FieldType, Value, ValueError, number};
 
-const MAX_DEPTH: usize = 64;
-
 /// A value without JSON's quotes.
 pub fn plain(value: &serde_json::Value) -> String {
     match value {
@@ -140,20 +138,4 @@ pub fn write_json_string(text: &str, out: &mut Vec<u8>) {
 /// A line end or a tab in valid JSON can only be padding.
 pub(super) fn write_on_one_line(json: &str, out: &mut Vec<u8>) {
     out.extend(json.bytes().filter(|byte| !matches!(byte, b'\n' | b'\r' | b'\t')));
-}
-
-/// Whether a field's JSON nests past the limit. The object that holds the field counts as one level.
-pub fn is_too_deep(json: &str) -> bool {
-    let (mut depth, mut is_quoted, mut bytes) = (1, false, json.bytes());
-    while let Some(byte) = bytes.next() {
-        match (byte, is_quoted) {
-            (b'"', _) => is_quoted = !is_quoted,
-            (b'\\', true) => _ = bytes.next(),
-            (b'[' | b'{', false) if depth == MAX_DEPTH => return true,
-            (b'[' | b'{', false) => depth += 1,
-            (b']' | b'}', false) => depth -= 1,
-            _ => {}
-        }
-    }
-    false
 }

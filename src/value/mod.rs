@@ -6,6 +6,7 @@
 mod date;
 mod json;
 mod number;
+mod scan;
 
 use std::fmt;
 
@@ -15,7 +16,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use date::Moment;
-pub use json::{JsonValue, each_member, is_too_deep, plain, write_json_string};
+pub use json::{JsonValue, each_member, plain, write_json_string};
+pub use scan::{MAX_DEPTH, depth_of, is_too_deep, keeping_digits, rounded_numbers};
 
 /// The type of a field's values.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, strum::Display)]

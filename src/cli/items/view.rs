@@ -6,13 +6,10 @@ use serde_json::Value;
 
 use super::Filters;
 use crate::cli::connect::Connect;
-use crate::cli::output::{Output, facts, grid, local_time, optional, plain, printable, span};
+use crate::cli::output::{Output, TABLE_ROWS, facts, grid, local_time, optional, plain, printable, span};
 use crate::cli::{Exit, say};
 use crate::store::{Item, ItemDetail};
 use crate::value::excerpt;
-
-/// A table is for looking at, so it stops here unless `--limit` says otherwise.
-const TABLE_ROWS: usize = 100;
 
 /// List a pool's items, oldest first
 #[derive(Args)]

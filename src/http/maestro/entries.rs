@@ -116,8 +116,9 @@ pub async fn push(
 }
 
 pub async fn pull(State(app): State<App>, worker: Worker, Path(label): Path<String>) -> Result<Response> {
+    let max = usize::from(!app.withholds_items_from(&worker.actor).await?);
     let claim = move |tx: &mut Tx, actor: &Actor| {
-        let claim = Some(Claim { pool: label.clone(), max: 1, unless_stalled: false });
+        let claim = Some(Claim { pool: label.clone(), max, unless_stalled: false });
         let item = tx.exchange(&Exchange { actor: actor.clone(), reports: Vec::new(), claim })?.items.pop();
         Ok((tx.open_pool(&label)?, item))
     };

@@ -11,6 +11,7 @@ use super::worker::{Next, Step, Worker, runner_stopped};
 use crate::process::{Command, Finished, Stdout};
 use crate::rules::ErrorType;
 use crate::store::{Assignment, Ending, Item, Outcome, Report, Result};
+use crate::value::keeping_digits;
 
 /// `EX_DATAERR`: the input was at fault.
 const BUSINESS_EXIT: i32 = 65;
@@ -96,8 +97,8 @@ fn take_written(path: &Path, item: i64) -> Result<Written, String> {
     if text.trim().is_empty() {
         return Ok(Written::default());
     }
-    let written: Written =
-        serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| error.to_string())?;
+    let written: Written = serde_json::from_str(&keeping_digits(text.trim_start_matches('\u{feff}')))
+        .map_err(|error| error.to_string())?;
     match written.id {
         Some(other) if other != item => Err(format!("it is about item {other}, not {item}")),
         _ => Ok(written),

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use super::worker::{Next, Step, Worker};
 use crate::process::{Command, Conversation, Heard};
 use crate::store::{Assignment, Ending, Item, Report, Result};
-use crate::value::excerpt;
+use crate::value::{excerpt, keeping_digits};
 
 /// A bot that gathers a full `prefetch` before it answers learns after this long that no more is coming.
 const HUNGER: Duration = Duration::from_secs(1);
@@ -96,7 +96,7 @@ impl Stream<'_> {
     /// A line that does not try to be a report is only logged. One that tries and fails would leave both sides waiting.
     fn hear(&mut self, line: &str, reports: &mut Vec<Report>) -> Result<(), String> {
         let hidden = || self.command.mask.hide(line);
-        match serde_json::from_str::<Report>(line) {
+        match serde_json::from_str::<Report>(&keeping_digits(line)) {
             Ok(report) if self.held.shift_remove(&report.id) => {
                 self.worker.log.turn_to(self.held.first().copied());
                 reports.push(Worker::hide_secrets(self.command, report));

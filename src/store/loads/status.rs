@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Load, Step};
-use crate::clock::Millis;
+use crate::clock::{Millis, Timestamp};
 use crate::manifest::counted;
 use crate::store::sql::{args, record, stored_as_json};
 use crate::store::{Db, Result, Runner, Tx};
@@ -105,12 +105,13 @@ impl UnderWay {
 struct Facts {
     loads: Vec<UnderWay>,
     stop: Option<i64>,
+    missed: Option<Timestamp>,
     sightings: Vec<Sighting>,
 }
 
 impl Facts {
     fn status(self, parser: &Parser, runners: &[Runner]) -> ParserStatus {
-        let Self { loads, stop, sightings } = self;
+        let Self { loads, stop, missed, sightings } = self;
         let trouble = sightings.iter().find_map(|sighting| sighting.trouble.clone());
         let Sighting { waiting, waiting_files, .. } =
             sightings.into_iter().max_by_key(|seen| seen.waiting_files).unwrap_or_default();
@@ -121,6 +122,7 @@ impl Facts {
         hindrances.extend(stop.map(|load| {
             format!("it is stopped, as load {load} failed; run `nightdesk loads retry {load}`, or `nightdesk apply` to go on without it")
         }));
+        hindrances.extend(missed.map(|due| format!("a file was expected by {due}, and none has come")));
         let is_unexplained = |load: &&UnderWay| trouble.is_none() || load.step == Step::Await;
         hindrances.extend(loads.iter().filter(is_unexplained).filter_map(UnderWay::hindrance).take(FILES_NAMED));
         hindrances
@@ -167,6 +169,9 @@ impl Db<'_> {
             self.all("SELECT source, id FROM loads WHERE stops_parser = 1 ORDER BY source, id", &[])?
         {
             facts.entry(parser).or_default().stop.get_or_insert(load);
+        }
+        for (parser, due) in self.overdue_parsers()? {
+            facts.entry(parser).or_default().missed = Some(due);
         }
         // A runner that has gone speaks only while no other has looked.
         let sql = "SELECT parser, sighting FROM parser_watches AS watch WHERE sighting IS NOT NULL
