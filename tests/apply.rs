@@ -107,8 +107,11 @@ fn keys_that_outlived_their_items_are_not_forgotten_unasked() {
     finish_next(desk.add(&["n=a year=2027"]));
     desk.advance("2d");
     desk.run("run --once").ok();
-    redeclare(&desk, "schema: [{name: n, unique: true}, {name: year, unique: true}]");
-    desk.run("apply").exits(1).says("1 unique key of finished items cannot be made anew");
+    let schemas = ["[{name: n}]", "[{name: n, unique: true}]\nuniqueScope: UNFINISHED", "[{name: year, unique: true}]"];
+    for schema in schemas {
+        redeclare(&desk, &format!("schema: {schema}"));
+        desk.run("apply").exits(1).says("1 unique key of finished items cannot be made anew");
+    }
     desk.run("apply --prune").ok();
 }
 

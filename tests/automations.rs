@@ -171,6 +171,49 @@ for line in sys.stdin:
 }
 
 #[test]
+fn a_stream_bot_may_repeat_a_report_and_log_json() {
+    let desk = python_bot(
+        "mode: STREAM\nprefetch: 2",
+        "
+for line in sys.stdin:
+    print(json.dumps({'level': 'info', 'state': 'CA'}))
+    for _ in range(2):
+        print(json.dumps({'id': json.loads(line)['id'], 'state': 'DONE'}))",
+    );
+    desk.add(&["n=1"; 4]).run("run --once").ok();
+    assert_eq!(desk.states(), json!(vec!["DONE"; 4]));
+}
+
+#[test]
+fn a_secret_is_hidden_in_the_items_that_a_bot_adds() {
+    let desk = Desk::with_bot("", "env: {PASSWORD: {fromEnv: ERP}}", r#"nightdesk items add work "note=$PASSWORD""#);
+    let desk = desk.with_env("ERP", "tangerine-42");
+    desk.run("tasks start bot").ok();
+    desk.run("run --once").ok();
+    assert_eq!(desk.column("items list work", "/values/note"), json!(["***"]));
+}
+
+#[test]
+fn the_next_run_tells_of_an_item_given_up_since_the_last() {
+    let desk = Desk::with_bot(DRAINS, "mode: ITEM", "kill -9 $$");
+    desk.add(&["n=1"]).run("run --once").exits(3);
+    desk.advance("25h");
+    desk.run("run --once").exits(3).prints("1 item failed");
+    desk.run("run --once").ok();
+}
+
+#[test]
+fn a_settled_item_goes_through_the_outputs_however_old_its_task_is() {
+    let keys = "mode: ITEM\noutputs: [{datapool: next}]\n---\nkind: Datapool\nname: next";
+    let desk = Desk::with_bot("trigger: ALWAYS\nretention: 1h", keys, "kill -9 $$");
+    desk.add(&["n=1"]).run("run --once").exits(3);
+    desk.advance("2h");
+    desk.run("run --once").ok();
+    desk.run("items done 1").ok();
+    assert_eq!(desk.column("items list next", "/values/n"), json!(["1"]));
+}
+
+#[test]
 fn a_stream_bot_that_breaks_the_protocol_is_stopped() {
     let cases =
         [(r#"{"id": 1, "state": "OK"}"#, "is not a report"), (r#"{"id": 2, "state": "DONE"}"#, "does not hold")];
@@ -204,6 +247,7 @@ fn an_item_is_not_given_up_while_its_process_lives() {
     started(&desk, "started");
     desk.advance("30h");
     assert_eq!(desk.states(), json!(["TIMEOUT"]));
+    desk.run("status").ok().prints("1 item overdue").prints("tasks stop");
     desk.write("manifests/go", "");
     runner.stop();
     assert_eq!(desk.states(), json!(["DONE"]));

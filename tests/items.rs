@@ -96,6 +96,40 @@ fn withdrawing_a_second_run_of_paid_work_keeps_its_key() {
 }
 
 #[test]
+fn no_way_round_frees_the_key_of_paid_work() {
+    let ways: [&[&str]; 3] = [
+        &["items add work invoice=A amount=2", "items add work invoice=A amount=3", "items cancel 3", "items delete 2"],
+        &["items restart 1", "items next work", "items error 2", "items restart 2 --set invoice=B"],
+        &["items restart 1", "run --once", "items cancel 2"],
+    ];
+    for commands in ways {
+        let desk = Desk::with_pool(&format!("{INVOICES}onChange: ADD\nretention: 1h"));
+        claim_and(desk.add(&["invoice=A amount=1"]), "done");
+        desk.advance("2h");
+        for command in commands {
+            desk.run(command).ok();
+        }
+        desk.run("items add work invoice=A amount=1").ok().says("duplicate of item 1");
+    }
+}
+
+#[test]
+fn an_error_cannot_be_cancelled_into_a_second_try() {
+    let desk = Desk::with_pool(INVOICES);
+    desk.write("a.csv", "invoice\nA\n").run("items import work a.csv").ok();
+    desk.run("items next work").ok();
+    desk.advance("28h");
+    desk.run("items cancel 1").exits(1).says("only a PENDING item");
+}
+
+#[test]
+fn a_withdrawn_item_is_not_waited_for() {
+    let desk = Desk::with_pool("");
+    desk.add(&["--not-before 30s", "--not-before 2099-01-01"]).run("items cancel 1").ok();
+    desk.run("status").ok().prints("no item is due before 209");
+}
+
+#[test]
 fn an_unreported_item_times_out_and_is_given_up_after_a_day() {
     let desk = Desk::with_pool("itemMaxProcessingTime: 10m\nautoRetry: {maxAttempts: 3}");
     drain(desk.add(&["n=a", "n=b"]));
@@ -169,7 +203,7 @@ fn one_sequence_key_runs_one_at_a_time_oldest_first() {
     desk.advance("1m");
     assert_eq!(drain(&desk), json!(["a1"]));
     desk.advance("2h");
-    assert!(desk.pool("work")["reason"].as_str().unwrap().starts_with("1 held back"));
+    assert!(desk.pool("work")["reason"].as_str().unwrap().starts_with("1 item held back"));
     desk.run("items done 4").ok();
     assert_eq!(drain(&desk), json!(["a2"]));
 }

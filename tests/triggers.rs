@@ -175,6 +175,29 @@ fn a_new_trigger_takes_up_the_items_that_were_waiting() {
 }
 
 #[test]
+fn a_withdrawn_trigger_feeds_neither_its_waiting_task_nor_its_running_one() {
+    for (script, first) in [("", "PENDING"), ("touch started; until [ -e go ]; do sleep 0.02; done", "DONE")] {
+        let desk = Desk::with_bot(DRAINS, "mode: ITEM", script);
+        desk.add(&["n=1", "n=2"]);
+        let runner = (!script.is_empty()).then(|| desk.start(""));
+        wait_until("the bot starts", || runner.is_none() || desk.path("manifests/started").exists());
+        let manifest = desk.read("manifests/main.yaml").replace("NO_TASK_ACTIVE", "NEVER");
+        desk.write("manifests/main.yaml", manifest).run("apply").ok();
+        desk.write("manifests/go", "");
+        wait_until("the task ends", || desk.row("tasks list")["finishedAt"].is_string());
+        assert_eq!(desk.states(), json!([first, "PENDING"]));
+    }
+}
+
+#[test]
+fn a_stream_bot_that_exits_after_each_item_does_not_burn_the_pool() {
+    let bot = r#"read -r item; id=${item#*:}; echo "{\"id\": ${id%%,*}, \"state\": \"DONE\"}""#;
+    let desk = Desk::with_bot(DRAINS, "mode: STREAM", bot);
+    desk.add(&["n=1"; 12]).run("run --once").exits(3).prints("keeps exiting");
+    assert_eq!(desk.pool("work")["counts"]["PENDING"], 6);
+}
+
+#[test]
 fn a_task_waits_for_a_runner_with_its_labels() {
     let desk = Desk::with_bot(DRAINS, "mode: ITEM\nrunsOn: [sap]", "true");
     let runner = desk.add(&["n=1"]).start("");

@@ -41,14 +41,19 @@ impl Connect {
             .map_err(|error| anyhow!("cannot open `{location}`: {error}"))
     }
 
-    /// Opens a store that is there already, and brings it up to the present. A mistyped folder is not created.
-    pub fn open(&self) -> Result<Store> {
+    /// Opens a store that is there already, and creates no mistyped folder.
+    pub fn open_as_it_is(&self) -> Result<Store> {
         let location = self.location()?;
         self.refuse_in_task(&location)?;
         if !location.exists() {
             bail!("there is no store at `{location}`; run `nightdesk apply` first, or name the store with `--store`");
         }
-        let store = self.create(None)?;
+        self.create(None)
+    }
+
+    /// Also brings it up to the present.
+    pub fn open(&self) -> Result<Store> {
+        let store = self.open_as_it_is()?;
         // A full disk must not keep anyone from looking.
         if let Err(error) = store.catch_up() {
             tracing::warn!("timeouts and retries may be out of date: {error}");

@@ -51,8 +51,10 @@ impl Run {
         let workflow = if self.paths.is_empty() { None } else { Some(apply::load(&self.paths)?) };
         let store = match &workflow {
             Some(workflow) => connect.create(Some(workflow.root().into()))?,
-            None => connect.open()?,
+            None => connect.open_as_it_is()?,
         };
+        // Taken first, so that what a crash or the time has done since the last run counts as this one's news.
+        let baseline = Baseline::take(&store)?;
         let _lock = store.lock_for_runner()?;
         let Bound { endpoints, limits, url, own_url } = self.listen.bind(self.once)?;
         let revision = match workflow {
@@ -62,7 +64,6 @@ impl Run {
         ensure!(revision > 0, "nothing has been applied yet; name the manifests, as in `nightdesk run manifests`");
 
         let shutdown = Shutdown::default();
-        let baseline = Baseline::take(&store)?;
         let server = Server::start(App::new(store.clone(), shutdown.clone()), endpoints, limits)?;
         listen_for_signals(server.runtime(), &shutdown, &store)?;
         if !self.once {

@@ -31,7 +31,7 @@ pub(super) fn release(loader: &Loader, checked: &Checked, router: &mut Router, f
         }
         match piece {
             Piece::Job(job) => {
-                slicer.job(number, job, router, &headers[usize::from(job.place.eof)], &mut deliveries)?
+                slicer.job(number, job, router, &headers[usize::from(job.place.eof)], &mut deliveries)?;
             }
             Piece::Part(record, place) => slicer.part(number, record, place)?,
             Piece::Rejected(bad) => {

@@ -25,6 +25,8 @@ pub struct PoolState {
     pub last_task: i64,
     /// The minute in which an item last finished.
     pub minute: i64,
+    /// Processes that exited as if all was well while they held items, since a task last succeeded.
+    pub walkouts_in_row: i64,
     errors_in_row: i64,
     losses_in_row: i64,
 }
@@ -123,7 +125,7 @@ impl PoolState {
 
     pub fn end_stall(&mut self) {
         if self.stall.take().is_some() {
-            self.losses_in_row = 0;
+            (self.losses_in_row, self.walkouts_in_row) = (0, 0);
         }
     }
 
@@ -144,6 +146,12 @@ impl PoolState {
             self.halt = Some(Halt::AbortedAfter(self.errors_in_row));
         }
         aborts
+    }
+
+    /// Returns whether that stalls the pool. A bot that answers one item and exits would otherwise lose every other.
+    pub fn note_walkout(&mut self) -> bool {
+        self.walkouts_in_row += 1;
+        self.walkouts_in_row >= LOSSES_THAT_STALL
     }
 
     /// Counts items that a process left unreported. Returns how many there were in a row, if that stalls the pool.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::{Halt, PoolState};
 use crate::clock::Timestamp;
-use crate::manifest::{Automation, Datapool, Trigger};
+use crate::manifest::{Automation, Datapool, Trigger, counted};
 
 /// Who could work a pool off.
 pub struct Workforce<'a> {
@@ -24,6 +24,7 @@ pub fn why_not_moving(pool: &Datapool, state: &PoolState, workforce: &Workforce)
     let settle = format!(
         "see `nightdesk items list {name} --state TIMEOUT`, and settle each with `items done ID` or `items error ID`"
     );
+    let (held, unknown) = (counted(counts.held as usize, "item"), counted(counts.timeout as usize, "item"));
     Some(match (&state.halt, &state.stall) {
         (Some(Halt::Declared), _) => format!("its manifest says `active: false`; change that, or {activate}"),
         (Some(Halt::PausedBy(user)), _) => format!("paused by {user}; {activate}"),
@@ -31,17 +32,22 @@ pub fn why_not_moving(pool: &Datapool, state: &PoolState, workforce: &Workforce)
             "aborted after {errors} SYSTEM errors in a row; see `nightdesk items list {name} --state ERROR`, then {activate}"
         ),
         (Some(Halt::Dropped), _) => "no manifest declares it any more; add it again, and run `nightdesk apply`".into(),
-        (None, Some(stall)) => format!("stalled: {stall}; mend the bot, then {activate}"),
-        _ if counts.processing > 0 || workforce.working_here > 0 => return None,
+        (None, Some(stall)) => format!("stalled: {stall}; once that is mended, {activate}"),
+        _ if counts.processing > 0 => return None,
+        _ if workforce.working_here > 0 && counts.timeout > 0 => format!(
+            "a bot is running, with {unknown} overdue; if it hangs, end it with `nightdesk tasks stop ID` (see \
+             `tasks list --state RUNNING`), and give its automation a `timeout`"
+        ),
+        _ if workforce.working_here > 0 => return None,
         _ if counts.queued > 0 => why_unclaimed(pool, state, workforce),
         _ if counts.timeout > 0 && counts.held > 0 => {
-            format!("{} held back, and the outcome of {} is unknown; {settle}", counts.held, counts.timeout)
+            format!("{held} held back, and the outcome of {unknown} is unknown; {settle}")
         }
         _ if counts.delayed > 0 => {
             let due = state.deadlines.wake.map(|time| format!(" before {}", Timestamp(time))).unwrap_or_default();
             format!("no item is due{due}; see `nightdesk items list {name} --state PENDING`")
         }
-        _ if counts.timeout > 0 => format!("the outcome of {} is unknown; {settle}", counts.timeout),
+        _ if counts.timeout > 0 => format!("the outcome of {unknown} is unknown; {settle}"),
         _ => format!("no item is waiting; feed it, or run `nightdesk items add {name}`"),
     })
 }

@@ -42,7 +42,7 @@ impl Db<'_> {
     /// What `change` would do to these items.
     pub fn reach_among(&self, ids: &[i64], change: &Change) -> Result<Reach> {
         let mut reach = Reach { items: 0, is_exact: true, left: Tally::default(), newest: self.counter("items")? };
-        reach.count(&self.item_rows(ids)?, change);
+        reach.count(&self.item_rows(ids)?, change, &self.awaited_loads()?);
         Ok(reach)
     }
 
@@ -60,7 +60,7 @@ impl Db<'_> {
                     && !matches!(change, Change::Restart { .. });
                 return Ok(Reach { items: states.iter().map(|each| state.counts.of(*each)).sum(), is_exact, ..reach });
             }
-            reach.count(&found.rows, change);
+            reach.count(&found.rows, change, &self.awaited_loads()?);
             if found.rows.len() < 2 * GLANCE {
                 return Ok(reach);
             }
@@ -70,9 +70,9 @@ impl Db<'_> {
 }
 
 impl Reach {
-    fn count(&mut self, rows: &[ItemRow], change: &Change) {
+    fn count(&mut self, rows: &[ItemRow], change: &Change, awaited: &[i64]) {
         for row in rows {
-            match change.check(row) {
+            match change.check(row, awaited) {
                 Ok(()) => self.items += 1,
                 Err(refusal) => self.left.pass_over(&refusal),
             }

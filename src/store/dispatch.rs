@@ -27,6 +27,7 @@ pub struct Assignment {
     pub items: Vec<Item>,
     /// It goes on to claim more until the pool has none ready.
     pub drains: bool,
+    pub cause: Cause,
 }
 
 record! {
@@ -126,7 +127,12 @@ impl Tx<'_> {
             }
             Turn::Skip => self.dismiss_tasks("id = ?1", task.id, TaskState::Skipped, "no item was left")?,
             Turn::Start if is_fed(mode) && (state.ready() == 0 || state.stall.is_some()) => {
-                self.dismiss_tasks("id = ?1", task.id, TaskState::Succeeded, "no item was ready")?;
+                let why = match (&state.halt, &state.stall) {
+                    (Some(_), _) => "its pool is inactive",
+                    (_, Some(_)) => "its pool is stalled",
+                    (None, None) => "no item was ready",
+                };
+                self.dismiss_tasks("id = ?1", task.id, TaskState::Succeeded, why)?;
             }
             Turn::Start => {
                 self.execute(
@@ -156,8 +162,8 @@ impl Tx<'_> {
                 let fed = workflow.automation(&task.automation).filter(|automation| is_fed(automation.spec.mode));
                 let (Some(automation), Some(pool)) = (fed, task.pool) else { continue };
                 let pool = self.open_pool_with_id(pool)?;
-                if round.has_room_for(automation) && self.state(&pool).ready() > 0 && self.state(&pool).stall.is_none()
-                {
+                let has_work = self.state(&pool).ready() > 0 && self.state(&pool).stall.is_none();
+                if has_work && round.has_room_for(automation) && pool.still_feeds(task.cause, &task.automation) {
                     self.assign(round, &task, &workflow, automation, Some(&pool))?;
                     tasks.push(task);
                 }
@@ -204,6 +210,7 @@ impl Tx<'_> {
             parameters,
             items,
             drains,
+            cause: task.cause,
         });
         Ok(())
     }

@@ -8,7 +8,7 @@ use super::add::check_priority;
 use super::enqueue::Draft;
 use super::item::{Context, ItemRow, no_such_item};
 use super::keys::KeyLedger;
-use super::lane::{CANCELED, ERROR, HELD, Lane, PROCESSING};
+use super::lane::{CANCELED, DELAYED, ERROR, HELD, Lane, PROCESSING};
 use super::sql::args;
 use super::{Actor, Error, Item, Pool, Result, Tx};
 use crate::manifest::ItemState;
@@ -37,7 +37,8 @@ impl Change {
         }
     }
 
-    pub(super) fn check(&self, row: &ItemRow) -> Result<()> {
+    /// `awaited` are the loads whose files wait for their jobs.
+    pub(super) fn check(&self, row: &ItemRow, awaited: &[i64]) -> Result<()> {
         let (id, state, done) = (row.id, row.lane.state(), self.past_tense());
         let refusal = match (self, row.child) {
             (Self::Restart { .. }, _) if state == ItemState::Timeout => {
@@ -56,7 +57,11 @@ impl Change {
             }
             (Self::Restart { .. }, None) => return Ok(()),
             // Cancelling is also how a failed job is given up, so that its file can be acknowledged.
-            (Self::Cancel { .. }, None) if row.lane == ERROR && row.own_load().is_some() => return Ok(()),
+            (Self::Cancel { .. }, None)
+                if row.lane == ERROR && row.own_load().is_some_and(|load| awaited.contains(&load)) =>
+            {
+                return Ok(());
+            }
             _ if state == ItemState::Pending => return Ok(()),
             _ => format!("item {id} is {state}; only a PENDING item can be {done}"),
         };
@@ -109,8 +114,9 @@ impl Tx<'_> {
     ) -> Result<IndexMap<i64, Result<i64>>> {
         let mut outcomes = IndexMap::new();
         let mut by_pool: IndexMap<i64, Vec<ItemRow>> = IndexMap::new();
+        let awaited = self.awaited_loads()?;
         for row in self.item_rows(ids)? {
-            let allowed = change.check(&row);
+            let allowed = change.check(&row, &awaited);
             outcomes.insert(row.id, allowed.clone().map(|()| row.id));
             if allowed.is_ok() {
                 by_pool.entry(row.pool).or_default().push(row);
@@ -150,8 +156,7 @@ impl Tx<'_> {
                 take_key(&mut ledger, row, item)?;
                 last_id += 1;
                 drafts.push(Draft::child(last_id, item, row, Some(&actor.name)));
-                // Work that was done keeps its old key, or the same record would be taken again.
-                rekeyed.extend((has_new_key(row, item) && row.lane == ERROR && !row.outcome_unknown()).then_some(row));
+                rekeyed.extend(has_new_key(row, item).then_some(row));
                 Ok(last_id)
             });
             outcomes.push((row.id, child));
@@ -174,8 +179,8 @@ impl Tx<'_> {
         let ids: Vec<_> = rows.iter().map(|row| row.id).collect();
         if let Some(message) = cancel {
             let sql = format!(
-                "UPDATE items SET lane = {CANCELED}, place = id, failure = NULL, finished_at = ?2, message = coalesce(?3, message)
-                 WHERE id = ANY(?1)"
+                "UPDATE items SET lane = {CANCELED}, place = id, finished_at = ?2, message = coalesce(?3, message),
+                                  failure = CASE failure WHEN 'UNKNOWN' THEN failure END WHERE id = ANY(?1)"
             );
             self.execute(&sql, args![ids, self.now, message])?;
             self.feed(pool, CANCELED.state(), ids.iter().copied())?;
@@ -188,28 +193,12 @@ impl Tx<'_> {
             self.count_move(pool, Some(row.lane), cancel.map(|_| CANCELED), 1);
             self.note_open_items(row.own_load(), -i64::from(!row.lane.is_finished()));
         }
-        self.free_keys(pool, self.without_earlier_work(rows)?.into_iter())?;
+        if rows.iter().any(|row| row.lane == DELAYED) {
+            self.wake_delayed(pool)?;
+        }
+        self.free_keys(pool, rows.iter())?;
         self.wake();
         Ok(())
-    }
-
-    /// Those whose chain holds no attempt that was done, or may have been. Withdrawing a second run of finished work
-    /// must not free its key, or the same record would be taken, and paid, again.
-    fn without_earlier_work<'r>(&self, rows: &'r [ItemRow]) -> Result<Vec<&'r ItemRow>> {
-        let mut untouched = Vec::new();
-        for row in rows {
-            let worked = |item: &Item| item.state == ItemState::Done || item.outcome_unknown;
-            let earlier = row.parent.filter(|_| row.unique_key.is_some());
-            let keeps = self.pools[&row.pool].pool.spec().unique_scope == crate::manifest::UniqueScope::Forever
-                && earlier
-                    .map(|parent| self.attempts(parent))
-                    .transpose()?
-                    .is_some_and(|chain| chain.iter().any(worked));
-            if !keeps {
-                untouched.push(row);
-            }
-        }
-        Ok(untouched)
     }
 
     /// Lays `set` over a pending item's values, and changes its priority if one is given.
@@ -245,7 +234,7 @@ impl Tx<'_> {
             .is_some_and(|holder| holder.item != row.first_attempt());
         if has_new_key(row, &item) {
             take_key(&mut ledger, row, &item)?;
-            self.free_keys(&pool, self.without_earlier_work(&rows)?.into_iter())?;
+            self.free_keys(&pool, rows.iter())?;
         } else if !superseded {
             take_key(&mut ledger, row, &item)?;
         }

@@ -61,6 +61,9 @@ impl Tx<'_> {
             Column::each("origin", drafts, |draft| number(draft.origin)),
             Column::each("root", drafts, |draft| number(draft.root())),
             Column::each("parent", drafts, |draft| number(draft.parent.map(|parent| parent.id))),
+            Column::each("follows_work", drafts, |draft| {
+                number(draft.parent.is_some_and(ItemRow::may_have_worked).then_some(1))
+            }),
             Column::each("not_before", drafts, |draft| number(draft.item.not_before)),
             Column::each("sequence_key", drafts, |draft| draft.item.sequence_key.to_cell()),
             Column::each("unique_key", drafts, |draft| text(draft.item.key.as_ref().map(|key| key.text.as_str()))),

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::lane::{Lane, TIMEOUT};
+use super::lane::{DONE, Lane, TIMEOUT};
 use super::sql::{IdSet, args, record, stored_as_text};
 use super::{Action, Db, Error, Pool, Result};
 use crate::clock::{Millis, Timestamp};
@@ -34,6 +34,7 @@ record! {
         pub origin: Option<i64>,
         pub root: Option<i64>,
         pub parent: Option<i64>,
+        pub follows_work: Option<bool>,
         pub child: Option<i64>,
         pub task: Option<i64>,
         pub not_before: Option<Millis>,
@@ -59,6 +60,11 @@ impl ItemRow {
     /// The load that this item stands for a record of, if it does. One that an automation put out does not.
     pub fn own_load(&self) -> Option<i64> {
         self.load.filter(|_| self.origin.is_none())
+    }
+
+    /// Whether this attempt or an earlier one was DONE, or ended with an unknown outcome.
+    pub fn may_have_worked(&self) -> bool {
+        self.lane == DONE || self.outcome_unknown() || self.follows_work.is_some()
     }
 
     pub fn outcome_unknown(&self) -> bool {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::item::ItemRow;
 use super::keys::{ANY_DIGEST, KeyLedger};
-use super::lane::{CANCELED, DONE};
+use super::lane::CANCELED;
 use super::sql::args;
 use super::{Db, ItemFilter, Pool, Result, Tx};
 use crate::manifest::{Datapool, ItemState, OnChange, UniqueScope};
@@ -39,9 +39,13 @@ fn needs_refit(old: &Datapool, new: &Datapool) -> bool {
     typing(old) != typing(new) || old.unique_scope != new.unique_scope
 }
 
+fn keeps_keys(old: &Datapool, new: &Datapool) -> bool {
+    key_fields(old) == key_fields(new) && new.unique_scope == UniqueScope::Forever
+}
+
 fn holds_key(spec: &Datapool, row: &ItemRow) -> bool {
     match spec.unique_scope {
-        UniqueScope::Forever => row.lane == DONE || (row.child.is_none() && row.lane != CANCELED),
+        UniqueScope::Forever => row.may_have_worked() || (row.child.is_none() && row.lane != CANCELED),
         UniqueScope::Unfinished => !row.lane.is_finished(),
     }
 }
@@ -122,9 +126,17 @@ impl Db<'_> {
             }
             Ok(())
         })?;
-        if rekeys && survey.misfits == 0 && new.spec.unique_scope == UniqueScope::Forever {
-            let held = self.number("SELECT count(*) FROM item_keys WHERE pool = ?1", args![pool.id])?.unwrap_or(0);
-            survey.keys_lost = held - carried_over.len() as i64;
+        if survey.misfits == 0
+            && pool.spec().unique_scope == UniqueScope::Forever
+            && !keeps_keys(pool.spec(), &new.spec)
+        {
+            // Keys that a stored item has can be made again, should the schema go back.
+            let (of_removed_items, carried) = match new.spec.unique_scope {
+                UniqueScope::Forever if rekeys => ("", carried_over.len() as i64),
+                _ => ("AND NOT EXISTS (SELECT 1 FROM items WHERE id = item)", 0),
+            };
+            let sql = format!("SELECT count(DISTINCT key) FROM item_keys WHERE pool = ?1 {of_removed_items}");
+            survey.keys_lost = self.number(&sql, args![pool.id])?.unwrap_or(0) - carried;
         }
         Ok(survey)
     }
@@ -136,7 +148,7 @@ impl Tx<'_> {
         if !needs_refit(old.spec(), new.spec()) {
             return Ok(());
         }
-        if key_fields(old.spec()) == key_fields(new.spec()) && new.spec().unique_scope == UniqueScope::Forever {
+        if keeps_keys(old.spec(), new.spec()) {
             // The keys of items that retention removed still hold, but their other values cannot be summed up again.
             self.execute("UPDATE item_keys SET digest = ?2 WHERE pool = ?1", args![new.id, ANY_DIGEST])?;
         } else {

@@ -154,7 +154,9 @@ impl Tx<'_> {
             self.note_open_items(row.own_load(), -1);
             let delay = failure.and_then(|failure| retry_delay(pool.spec(), row.attempt, failure));
             match delay {
-                Some(delay) => retries.push((ItemRow::clone(row), self.now + delay)),
+                Some(delay) => {
+                    retries.push((ItemRow { lane, failure: *failure, ..ItemRow::clone(row) }, self.now + delay))
+                }
                 None => finals.push(*row),
             }
             let took = row.started_at.map_or(0, |start| self.now - start);

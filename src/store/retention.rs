@@ -1,6 +1,6 @@
 //! Removes finished items and tasks that are older than their pool's `retention`. Their keys stay.
 
-use super::lane::{CANCELED, DONE, ERROR, Lane};
+use super::lane::{CANCELED, DONE, ERROR, Lane, TIMEOUT};
 use super::sql::args;
 use super::{Db, Pool, Result, Store, Tx};
 use crate::clock::Millis;
@@ -31,9 +31,12 @@ impl Store {
                     after = self.expire_slice(id, lane, start, cutoff)?;
                 }
             }
-            let old_tasks = "SELECT id FROM tasks WHERE pool = ?1 AND finished_at <= ?2 LIMIT ?3";
+            // An item that is settled as DONE goes through the outputs of the task that held it.
+            let old_tasks = "SELECT id FROM tasks WHERE pool = ?1 AND finished_at <= ?2 AND id NOT IN (
+                                 SELECT task FROM items WHERE pool IN (SELECT id FROM pools) AND lane = ?4 AND task IS NOT NULL)
+                             LIMIT ?3";
             while go_on() {
-                let tasks: Vec<i64> = self.read(|db| db.all(old_tasks, args![id, cutoff, SLICE]))?;
+                let tasks: Vec<i64> = self.read(|db| db.all(old_tasks, args![id, cutoff, SLICE, TIMEOUT]))?;
                 if tasks.is_empty() {
                     break;
                 }

@@ -130,6 +130,10 @@ impl Tx<'_> {
             self.dismiss_tasks("queue = ?1", new.id, TaskState::Canceled, "the pool's trigger changed")?;
             self.top_up_tasks(&new)?;
         }
+        if old.triggered_by(Trigger::NoTaskActive) != new.triggered_by(Trigger::NoTaskActive) {
+            let made_by_it = "queue = 0 AND cause = 'NO_TASK_ACTIVE' AND pool = ?1";
+            self.dismiss_tasks(made_by_it, new.id, TaskState::Canceled, "the pool's trigger changed")?;
+        }
         // Its time limits may be shorter now.
         let now = Some(self.now);
         self.state(&new).deadlines = Deadlines { wake: now, time_out: now, give_up: now };

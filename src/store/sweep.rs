@@ -70,7 +70,7 @@ impl Tx<'_> {
         Ok(())
     }
 
-    fn wake_delayed(&mut self, pool: &Pool) -> Result<()> {
+    pub(super) fn wake_delayed(&mut self, pool: &Pool) -> Result<()> {
         let delayed = format!("pool + 0 = ?1 AND lane = {DELAYED}");
         let sql = format!("UPDATE items SET lane = {TOP_PRIORITY} - priority WHERE {delayed} AND not_before <= ?2");
         let woken = self.execute(&sql, args![pool.id, self.now])? as i64;

@@ -6,6 +6,11 @@ use crate::manifest::Trigger;
 use crate::rules::{Cause, TaskState};
 
 impl Pool {
+    /// Whether a running task may take more items. One that a trigger made may not, once that trigger has changed.
+    pub fn still_feeds(&self, cause: Cause, automation: &str) -> bool {
+        cause != Cause::NoTaskActive || self.triggered_by(Trigger::NoTaskActive) == Some(automation)
+    }
+
     /// The automation that this pool starts, if it has this trigger.
     pub(super) fn triggered_by(&self, trigger: Trigger) -> Option<&str> {
         let applies = self.spec().trigger == trigger && self.standing != Standing::Dropped;

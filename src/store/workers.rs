@@ -125,6 +125,9 @@ impl Tx<'_> {
                     format!("{losses} items in a row were left without a report, the last by task {task} ({why})"),
                 );
             }
+            if matches!(ending, Ending::Finished(_)) && self.state(&pool).note_walkout() {
+                self.stall(&pool, format!("its bot keeps exiting while it holds items, lastly in task {task}"));
+            }
         }
         if let Ending::Failed(..) = ending {
             // The worker may go on, but the process that could have reported these is gone.
@@ -198,6 +201,9 @@ impl Tx<'_> {
                 format!("task {id} of `{}` failed: {}", task.automation, message.as_deref().unwrap_or_default());
             let datapool = pool.map(|pool| pool.name().to_owned());
             self.raise(Event { task: Some(id), datapool, ..Event::new(EventType::TaskFailed, message) });
+        }
+        if let Some(pool) = pool.filter(|_| state == TaskState::Succeeded) {
+            self.state(pool).walkouts_in_row = 0;
         }
         let idle = task.cause == Cause::NoTaskActive && task.claimed == 0;
         if let Some(pool) = pool.filter(|pool| idle && pool.triggered_by(Trigger::NoTaskActive).is_some())

@@ -42,6 +42,7 @@ pub struct Model {
     keys: HashMap<i64, i64>,
     errors_in_row: i64,
     losses_in_row: i64,
+    walkouts_in_row: i64,
     last_queued: Vec<i64>,
 }
 
@@ -59,6 +60,7 @@ impl Model {
             keys,
             errors_in_row: 0,
             losses_in_row: 0,
+            walkouts_in_row: 0,
             last_queued,
         }
     }
@@ -93,8 +95,8 @@ impl Model {
         self.tasks.push(Task { state: TaskState::Pending, claimed: false, saw_an_item_become_ready: false });
     }
 
-    fn push(&mut self, item: Item) {
-        self.items.push(Item { id: self.items.len() as i64 + 1, state: Pending, child: None, task: None, ..item });
+    fn push(&mut self, item: &Item) {
+        self.items.push(Item { id: self.items.len() as i64 + 1, state: Pending, child: None, task: None, ..*item });
         if self.trigger == Trigger::Always {
             self.create_task();
         }
@@ -105,12 +107,12 @@ impl Model {
         let parent = self.item(parent).unwrap();
         parent.child = Some(child);
         let item = Item { attempt: parent.attempt + 1, due, ..parent.clone() };
-        self.push(item);
+        self.push(&item);
     }
 
     fn end_stall(&mut self) {
         if std::mem::take(&mut self.stalled) {
-            self.losses_in_row = 0;
+            (self.losses_in_row, self.walkouts_in_row) = (0, 0);
         }
     }
 
@@ -120,7 +122,7 @@ impl Model {
             return false;
         }
         let due = not_before.unwrap_or(0);
-        self.push(Item {
+        self.push(&Item {
             id,
             state: Pending,
             attempt: 1,
@@ -251,12 +253,13 @@ impl Model {
             (item.state, item.since, losses) = (Timeout, self.now, losses + 1);
         }
         self.losses_in_row += losses;
+        self.walkouts_in_row = if losses > 0 { self.walkouts_in_row + 1 } else { 0 };
         let has_ready = !self.ready().is_empty();
         let task = &mut self.tasks[id as usize - 1];
         task.state = if losses > 0 { TaskState::Failed } else { TaskState::Succeeded };
         let was_idle =
             self.trigger == Trigger::NoTaskActive && has_ready && !task.claimed && !task.saw_an_item_become_ready;
-        self.stalled |= was_idle || (losses > 0 && self.losses_in_row >= 3);
+        self.stalled |= was_idle || (losses > 0 && self.losses_in_row.max(self.walkouts_in_row) >= 3);
     }
 
     /// Follows every step.

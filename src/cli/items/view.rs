@@ -31,7 +31,7 @@ pub struct Show {
 
 fn state(item: &Item) -> String {
     match item.error_type {
-        Some(_) if item.outcome_unknown => "ERROR (outcome unknown)".into(),
+        Some(_) if item.outcome_unknown => format!("{} (outcome unknown)", item.state),
         Some(error_type) => format!("ERROR ({error_type})"),
         None => item.state.to_string(),
     }

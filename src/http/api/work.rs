@@ -84,11 +84,13 @@ pub async fn add(
     Query(options): Query<AddOptions>,
     Json(items): JsonWithValues<Vec<NewItem>>,
 ) -> Result<Json<AddReceipt>> {
+    let mask = worker.mask.distinctive();
     let written = app.write(worker.actor, move |tx, actor| {
         let definition = tx.open_pool(&pool)?.definition;
         let addition = |item: &NewItem| {
             let not_before = item.not_before.as_deref().map(|text| tx.time_from(text)).transpose()?;
-            let values = item.values.read(&definition.spec.schema)?;
+            let mut values = item.values.read(&definition.spec.schema)?;
+            values.values_mut().for_each(|value| mask.hide_in_json(value));
             Ok(Addition { values, priority: item.priority.unwrap_or(0), not_before })
         };
         let additions = items.iter().map(addition).collect::<store::Result<Vec<_>>>()?;

@@ -61,12 +61,8 @@ pub(super) fn work_off(worker: &Worker, mut command: Command, mut items: Vec<Ite
 /// `None` if the process ended without saying how its item went.
 fn report(id: i64, finished: &Finished, written: Result<Written, String>) -> Result<Option<Report>, String> {
     let exit_code = finished.end.exit_code();
-    let written = match written {
-        Ok(written) => written,
-        // Its work seems done, so it must not be retried; but it may have meant to say otherwise.
-        Err(why) if exit_code == Some(0) => return Err(format!("its `NIGHTDESK_RESULT` is not a report: {why}")),
-        Err(_) => Written::default(),
-    };
+    // It may have meant to say DONE, so its exit code cannot decide, and the item must not be retried.
+    let written = written.map_err(|why| format!("its `NIGHTDESK_RESULT` is not a report: {why}"))?;
     let by_exit_code = exit_code.map(|code| if code == 0 { Outcome::Done } else { Outcome::Error });
     let Some(state) = written.state.or(written.error_type.map(|_| Outcome::Error)).or(by_exit_code) else {
         return Ok(None);

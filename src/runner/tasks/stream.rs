@@ -1,5 +1,6 @@
 //! STREAM mode: one process is given item after item on stdin, and answers each with a line on stdout.
 
+use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use indexmap::IndexSet;
@@ -12,12 +13,16 @@ use crate::value::{excerpt, keeping_digits};
 /// A bot that gathers a full `prefetch` before it answers learns after this long that no more is coming.
 const HUNGER: Duration = Duration::from_secs(1);
 
+const ANSWERS_REMEMBERED: usize = 1000;
+
 struct Stream<'s> {
     worker: &'s Worker<'s>,
     command: &'s Command,
     bot: Conversation,
     /// Sent and not yet reported, oldest first. What the bot logs is put down to the oldest.
     held: IndexSet<i64>,
+    /// The latest reports' items.
+    answered: VecDeque<i64>,
     is_open: bool,
 }
 
@@ -26,7 +31,7 @@ pub(super) fn work_off(worker: &Worker, command: &Command, items: &[Item]) -> Re
         Ok(bot) => bot,
         Err(error) => return worker.retire(Ending::Unstartable(error.to_string())),
     };
-    let mut stream = Stream { worker, command, bot, held: IndexSet::new(), is_open: true };
+    let mut stream = Stream { worker, command, bot, held: IndexSet::new(), answered: VecDeque::new(), is_open: true };
     stream.send(items)?;
     let complaint = stream.converse()?;
     let finished = stream.bot.finish(&mut |bytes| worker.log.write(bytes));
@@ -99,11 +104,21 @@ impl Stream<'_> {
         match serde_json::from_str::<Report>(&keeping_digits(line)) {
             Ok(report) if self.held.shift_remove(&report.id) => {
                 self.worker.log.turn_to(self.held.first().copied());
+                self.answered.truncate(ANSWERS_REMEMBERED);
+                self.answered.push_front(report.id);
+                reports.push(Worker::hide_secrets(self.command, report));
+                Ok(())
+            }
+            // The store finds a repeat harmless, and lets a contradiction change nothing.
+            Ok(report) if self.answered.contains(&report.id) => {
                 reports.push(Worker::hide_secrets(self.command, report));
                 Ok(())
             }
             Ok(report) => Err(format!("it reported item {}, which it does not hold", report.id)),
-            Err(error) if line.trim_start().starts_with('{') && line.contains("\"state\"") => {
+            Err(error)
+                if line.trim_start().starts_with('{')
+                    && ["\"id\"", "\"state\""].iter().all(|key| line.contains(key)) =>
+            {
                 let why = self.command.mask.hide(&error.to_string()).into_owned();
                 Err(format!("its line `{}` is not a report: {why}", excerpt(hidden().trim())))
             }

@@ -120,6 +120,7 @@ impl Worker<'_> {
         let feeds = *drains && room > 0 && is_open && !self.stop.is_triggered();
         let claim = pool.clone().filter(|_| feeds).map(|pool| Claim { pool, max: room, unless_stalled: true });
         let exchange = Exchange { actor: actor.clone(), reports, claim };
+        let (cause, automation) = (self.assignment.cause, automation.clone());
         let (holder, log, runner) = (*holder, self.log.take(), self.shift.runner.clone());
         let claimed_before = Mutex::new(Vec::new());
         self.shift.persist(move |tx| {
@@ -131,12 +132,16 @@ impl Worker<'_> {
             if let Some(loss) = &loss {
                 tx.end_process(holder, loss)?;
             }
-            let items = match tx.exchange(&exchange) {
+            let is_fed = match &exchange.claim {
+                Some(claim) => tx.open_pool(&claim.pool)?.still_feeds(cause, &automation.name),
+                None => true,
+            };
+            let reports_only = |actor| Exchange { actor, reports: exchange.reports.clone(), claim: None };
+            let exchanged =
+                if is_fed { tx.exchange(&exchange) } else { tx.exchange(&reports_only(exchange.actor.clone())) };
+            let items = match exchanged {
                 // Others have given this worker up. What its bot reported is still the truth about those items.
-                Err(Error::Expired(_)) => {
-                    let actor = Actor::local(&exchange.actor.name);
-                    tx.exchange(&Exchange { actor, reports: exchange.reports.clone(), claim: None })?.items
-                }
+                Err(Error::Expired(_)) => tx.exchange(&reports_only(Actor::local(&exchange.actor.name)))?.items,
                 exchanged => exchanged?.items,
             };
             *claimed_before.lock() = items.iter().map(|item| item.id).collect();

@@ -11,6 +11,11 @@ use crate::store::{Actor, Change, Db, Result, Tx};
 const PAGE: usize = 2000;
 
 impl Db<'_> {
+    /// The loads of every parser whose files wait for their jobs.
+    pub(in crate::store) fn awaited_loads(&self) -> Result<Vec<i64>> {
+        self.all("SELECT id FROM loads WHERE kind = 'PARSER' AND step IS NOT NULL AND step = 'AWAIT'", &[])
+    }
+
     /// A parser's waiting loads, each with its unfinished items and whether it has had its restart for the next file.
     fn awaiting(&self, parser: &str) -> Result<Vec<(i64, i64, bool)>> {
         let sql = "SELECT id, open_items, was_restarted FROM loads

@@ -105,6 +105,8 @@ CREATE TABLE items (
     origin BIGINT,
     root BIGINT,
     parent BIGINT,
+    -- 1 if an earlier attempt was DONE, or may have been.
+    follows_work BIGINT,
     child BIGINT,
     task BIGINT,
     worker BIGINT,
@@ -133,14 +135,14 @@ CREATE INDEX items_in_sequence ON items (sequence_key, (pool + 0), lane, place)
 -- A load's own items lie between its `first_item` and `last_item`. This finds the ones made from them later.
 CREATE INDEX items_derived ON items (load, id) WHERE load IS NOT NULL AND (parent IS NOT NULL OR origin IS NOT NULL);
 
--- `item` is the first attempt of the latest item with this key; `digest` sums up its other fields.
+-- `item` is the first attempt of an item with this key; `digest` sums up its other fields.
 -- The key comes first in the index, or PostgreSQL might read all of a pool's keys to find a set of them.
 CREATE TABLE item_keys (
     pool BIGINT NOT NULL,
     key TEXT COLLATE "C" NOT NULL,
     item BIGINT NOT NULL,
     digest BIGINT NOT NULL,
-    PRIMARY KEY (key, pool)
+    PRIMARY KEY (key, pool, item)
 ) /* clustered */;
 
 -- Tasks and runners
