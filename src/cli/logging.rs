@@ -26,8 +26,10 @@ enum LogFormat {
 }
 
 impl Options {
-    pub fn install(&self) {
+    /// With `only_if_asked`, nothing is logged without `-v`.
+    pub fn install(&self, only_if_asked: bool) {
         let level = match self.verbose {
+            0 if only_if_asked => return,
             0 => Level::INFO,
             1 => Level::DEBUG,
             _ => Level::TRACE,

@@ -8,6 +8,7 @@ mod connect;
 mod console;
 mod copy;
 mod graph;
+mod init;
 mod items;
 mod listen;
 mod loads;
@@ -20,9 +21,11 @@ mod reload;
 mod remote;
 mod run;
 mod schema;
+mod stand_in;
 mod status;
 mod summary;
 mod tasks;
+mod test;
 mod tokens;
 mod validate;
 
@@ -45,7 +48,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Init),
     Validate(validate::Validate),
+    Test(test::Test),
     Plan(apply::Plan),
     Apply(apply::Apply),
     Run(run::Run),
@@ -63,6 +68,8 @@ enum Command {
     Schema(schema::Schema),
     Graph(graph::Graph),
     Parse(parse::Parse),
+    #[command(hide = true)]
+    StandIn(stand_in::StandIn),
     /// Print the completions for a shell
     #[command(
         after_help = "Example:\n  nightdesk completions bash > ~/.local/share/bash-completion/completions/nightdesk"
@@ -84,7 +91,7 @@ pub enum Exit {
 
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    cli.logging.install();
+    cli.logging.install(matches!(cli.command, Command::Test(_)));
     let exit = dispatch(cli).unwrap_or_else(|error| {
         if is_closed_pipe(&error) {
             return Exit::Fine;
@@ -98,6 +105,9 @@ pub fn main() -> ExitCode {
 fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
     let connect = &cli.connect;
     match cli.command {
+        Command::Init(command) => command.run(),
+        Command::Test(command) => command.run(),
+        Command::StandIn(command) => command.run(),
         Command::Validate(command) => command.run(),
         Command::Plan(command) => command.run(connect),
         Command::Apply(command) => command.run(connect),

@@ -45,7 +45,7 @@ impl Validate {
         match &outcome {
             Ok(workflow) if found.is_empty() || !self.strict => {
                 let warnings = if found.is_empty() { String::new() } else { format!(", with {}", found.tally()) };
-                let count = workflow.specs().len();
+                let count = workflow.specs().len() + workflow.tests().len();
                 say!("{} {} valid{warnings}", counted(count, "manifest"), if count == 1 { "is" } else { "are" });
                 printed?;
                 Ok(Exit::Fine)

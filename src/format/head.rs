@@ -40,6 +40,16 @@ pub(super) struct HeadRow {
 
 impl Head {
     pub fn find(reader: &Reader, source: &Source, file_name: &str) -> Result<Self, ReadError> {
+        Self::find_by(reader, source, file_name, |head| head.take_header(reader))
+    }
+
+    /// As `find`, with another way to tell the header among the first rows.
+    pub fn find_by(
+        reader: &Reader,
+        source: &Source,
+        file_name: &str,
+        take_header: impl Fn(&mut Self),
+    ) -> Result<Self, ReadError> {
         let format = &reader.format;
         let unread = |splitter| Self::unread(Container::Text(splitter));
         let mut heads = match reader.type_of(file_name) {
@@ -54,9 +64,7 @@ impl Head {
             FormatType::Delimited => Self::of_delimiters(reader, source),
         };
         if format.header {
-            for head in &mut heads {
-                head.take_header(reader);
-            }
+            heads.iter_mut().for_each(take_header);
         }
         let favourite = matches!(extension(file_name).as_str(), "tsv" | "tab").then_some("\t");
         heads.sort_by_cached_key(|head| Reverse(head.fit(reader, favourite)));

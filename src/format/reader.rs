@@ -135,7 +135,13 @@ impl Reader {
         self.has_structure() || self.job_size != JobSize::Record
     }
 
-    pub(super) fn type_of(&self, file_name: &str) -> FormatType {
+    /// The bytes that it reads as `text`, unless its encoding lacks one of the characters.
+    pub fn encode(&self, text: &str) -> Option<Vec<u8>> {
+        let (bytes, mut read) = (self.encoding.encode(text), String::new());
+        (self.encoding.decoder().decode(&bytes, true, &mut read).is_ok() && read == text).then_some(bytes)
+    }
+
+    pub fn type_of(&self, file_name: &str) -> FormatType {
         match extension(file_name).as_str() {
             "xlsx" | "xlsm" if self.goes_by_extension => FormatType::Xlsx,
             "jsonl" | "ndjson" if self.goes_by_extension => FormatType::Jsonl,

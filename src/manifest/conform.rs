@@ -98,7 +98,7 @@ impl Explainer<'_> {
             Fault::Minimum { limit } => format!("{subject} must be at least {limit}"),
             Fault::Maximum { limit } => format!("{subject} must be at most {limit}"),
             Fault::MaxLength { limit } => format!("{subject} is too long; the most characters it may have is {limit}"),
-            Fault::MinProperties { .. } | Fault::MaxProperties { .. } if schema["properties"].is_object() => {
+            Fault::MinProperties { .. } | Fault::MaxProperties { .. } if schema["maxProperties"] == 1 => {
                 let keys = entries(&schema["properties"]).map(|(key, _)| key);
                 format!("{subject} takes exactly one of {}", listed(keys, "and"))
             }

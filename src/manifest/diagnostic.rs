@@ -45,7 +45,7 @@ pub struct Place {
 
 impl Place {
     /// Both count from 1, the column in characters.
-    fn line_and_column(&self) -> (usize, usize) {
+    pub fn line_and_column(&self) -> (usize, usize) {
         let (number, line) = self.file.line_at(self.bytes.start);
         (number, self.file.text[line.start..self.bytes.start].chars().count() + 1)
     }

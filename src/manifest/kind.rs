@@ -50,4 +50,4 @@ macro_rules! kinds {
     };
 }
 
-kinds!(FileParser, Format, Datapool, Automation, Datasource, Settings, Credential);
+kinds!(FileParser, Format, Datapool, Automation, Datasource, Settings, Credential, Test);

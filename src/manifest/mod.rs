@@ -12,6 +12,7 @@ mod defaults;
 mod diagnostic;
 mod document;
 mod file_parser;
+mod flow;
 mod format;
 mod kind;
 mod node;
@@ -22,6 +23,7 @@ pub mod schema;
 mod secret;
 mod settings;
 mod span;
+pub mod test;
 mod text;
 mod variables;
 mod workspace;
@@ -38,6 +40,7 @@ pub use file_parser::{
     AcknowledgeMode, DeltaPublishing, DuplicateFiles, EndOfLine, FileParser, MaxRejected, OnFileError, PostProcessing,
     ProcessFileMode, Recognition, Script,
 };
+pub use flow::flow;
 pub use format::{Format, FormatField, FormatRef, FormatType, RecordType, Unit};
 pub use kind::{Kind, Spec};
 pub use node::pointer_step;
@@ -47,5 +50,6 @@ pub use schedule::{Schedule, time_zone};
 pub use secret::{EnvValue, Secret};
 pub use settings::{Credential, EventType, Events, Settings};
 pub use span::Span;
+pub use test::Test;
 pub use variables::{Variables, has_variable};
 pub use workspace::{Workspace, normalized};

@@ -1,5 +1,7 @@
 //! `${env:NAME}` and `${env:NAME:-default}`, in paths, parameters and plain `env` values.
 
+use indexmap::IndexMap;
+
 const OPENING: &str = "${env:";
 
 /// The keys that may hold a variable.
@@ -25,18 +27,18 @@ pub(super) const KEYS: &[&str] = &[
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Variables {
+pub enum Variables<'a> {
     /// Takes each from the environment. One that is not set and has no default is an error.
     Resolved,
-    /// Looks at no environment: a default is taken, and any other variable stays as it is written.
-    Unresolved,
+    /// Looks at no environment, but only at these: failing that a default is taken, or the variable stays as it is written.
+    Given(&'a IndexMap<String, String>),
 }
 
 pub fn has_variable(text: &str) -> bool {
     text.contains(OPENING)
 }
 
-impl Variables {
+impl Variables<'_> {
     /// `text` with its variables replaced. Their names are added to `names`.
     pub(super) fn expand(self, text: &str, names: &mut Vec<String>) -> Result<String, String> {
         let mut parts = text.split(OPENING);
@@ -56,12 +58,12 @@ impl Variables {
     }
 
     fn value(self, name: &str, default: Option<&str>) -> Result<String, String> {
-        let set = if self == Self::Resolved { std::env::var(name).ok() } else { None };
+        let set = if let Self::Given(given) = self { given.get(name).cloned() } else { std::env::var(name).ok() };
         match (set, default) {
             (Some(value), Some(default)) if value.is_empty() => Ok(default.to_owned()),
             (Some(value), _) => Ok(value),
             (None, Some(default)) => Ok(default.to_owned()),
-            (None, None) if self == Self::Unresolved => Ok(format!("{OPENING}{name}}}")),
+            (None, None) if self != Self::Resolved => Ok(format!("{OPENING}{name}}}")),
             (None, None) => Err(format!(
                 "the environment variable `{name}` is not set; set it, or give a default: `{OPENING}{name}:-default}}`"
             )),

@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use walkdir::WalkDir;
 
 use super::diagnostic::{Diagnostics, Place, Severity, SourceFile};
+use super::node::Node;
 use super::{Document, Variables, yaml};
 
 const LARGEST_FILE: u64 = 4 << 20;
@@ -60,7 +61,8 @@ impl Workspace {
     pub fn of_text(text: String, found: &mut Diagnostics) -> Self {
         let file = SourceFile::new(PathBuf::new(), text);
         let (roots, _) = yaml::parse(&file, found);
-        let document = |root| Document::new(&file, Path::new(""), root, Variables::Unresolved, found);
+        let none = indexmap::IndexMap::new();
+        let document = |root| Document::new(&file, Path::new(""), root, Variables::Given(&none), found);
         Self { root: PathBuf::new(), documents: roots.into_iter().filter_map(document).collect(), incomplete: true }
     }
 
@@ -122,7 +124,7 @@ struct Reading<'a> {
     incomplete: bool,
 }
 
-fn read_all(entries: &[Entry], variables: Variables) -> Vec<Reading<'_>> {
+fn read_all<'a>(entries: &'a [Entry], variables: Variables) -> Vec<Reading<'a>> {
     let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
     let waiting = Mutex::new(entries.iter().enumerate());
     let work = || {
@@ -165,14 +167,18 @@ impl<'a> Reading<'a> {
 }
 
 impl Entry {
-    fn read(&self, variables: Variables) -> Reading<'_> {
+    fn read(&self, variables: Variables<'_>) -> Reading<'_> {
         let mut found = Diagnostics::default();
         let mut documents = Vec::new();
         let mut incomplete = true;
         if let Some(text) = self.text(&mut found) {
             let file = SourceFile::new(self.shown.clone(), text);
             let folder = self.absolute.parent().unwrap_or(&self.absolute);
-            let (roots, end) = yaml::parse(&file, &mut found);
+            let (mut roots, end) = yaml::parse(&file, &mut found);
+            // A Test is no part of what runs, so a mistake in one holds up no deployment.
+            roots.retain(|root| {
+                variables != Variables::Resolved || root.child("kind").and_then(Node::text) != Some("Test")
+            });
             let (written, sound) = (roots.len(), end.is_ok() && found.is_empty());
             documents
                 .extend(roots.into_iter().filter_map(|root| Document::new(&file, folder, root, variables, &mut found)));

@@ -8,6 +8,7 @@ use super::columns::{Columns, Scratch, Source};
 use super::plan::{self, Plan};
 use super::{Job, Misfit, NewItem, Routed};
 use crate::clock::Millis;
+use crate::manifest::Field;
 use crate::workflow::{Automation, Pool, Workflow};
 use crate::xpath::{Cell, HEADER, Member, Object};
 
@@ -45,10 +46,10 @@ pub fn forward(
     now: Millis,
 ) -> Result<Vec<Delivery>, Misfit> {
     let outputs = &automation.outputs;
-    let header = HEADER.map(|(name, _)| Cell::from(header.and_then(|header| header.get(name)).unwrap_or(&Value::Null)));
+    let header = self::header(header);
     let columns = &plan::columns(&own_sources(values), outputs);
     let plan = Plan { outputs, columns, sequence_key: None, reference: None, zone: workflow.time_zone(), now };
-    let job = Job { record: &typed(values, from), header: &header.each_ref().map(Cell::get) };
+    let job = Job { record: &typed(values, &from.spec.schema), header: &header.each_ref().map(Cell::get) };
     let mut routed = Vec::new();
     plan.route(job, &mut Scratch::default(), &mut routed)?;
     let deliver = |routed| match routed {
@@ -63,15 +64,20 @@ pub fn forward(
     Ok(routed.into_iter().map(deliver).collect())
 }
 
+/// An item's source, as expressions see it.
+pub fn header(source: Option<&Map<String, Value>>) -> [Cell<'_>; HEADER.len()] {
+    HEADER.map(|(name, _)| Cell::from(source.and_then(|source| source.get(name)).unwrap_or(&Value::Null)))
+}
+
 fn own_sources(values: &Map<String, Value>) -> Vec<(&str, Source)> {
     values.keys().enumerate().map(|(position, name)| (name.as_str(), Source::Field(position, None))).collect()
 }
 
 /// The values with the types of the pool's schema, whose absent fields follow as nulls. One that a bot has replaced
 /// by something of another type stays as it is, for the next pool to judge.
-fn typed<'v>(values: &'v Map<String, Value>, pool: &'v Pool) -> Object<'v> {
+pub fn typed<'v>(values: &'v Map<String, Value>, schema: &'v [Field]) -> Object<'v> {
     let mut object = Object::from(values);
-    for field in &pool.spec.schema {
+    for field in schema {
         let declared = Some(field.field_type);
         match object.members.iter_mut().find(|member| member.name == field.name) {
             None => object.members.push(Member { name: &field.name, declared, cell: Cell::from(&Value::Null) }),

@@ -11,7 +11,7 @@ mod packed;
 mod plan;
 mod router;
 
-pub use json::{Delivery, admit, forward};
+pub use json::{Delivery, admit, forward, header, typed};
 pub use key::UniqueKey;
 pub use misfit::Misfit;
 pub use packed::Packed;

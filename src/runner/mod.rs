@@ -14,11 +14,13 @@ pub mod secrets;
 mod shift;
 mod shutdown;
 mod tasks;
+mod turns;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub use shutdown::Shutdown;
+pub use turns::Turns;
 
 use crate::store::{Error, Result, Store};
 use shift::{Patience, Shift};
@@ -53,6 +55,9 @@ trait Duty {
     fn finds_more(&mut self) -> bool {
         false
     }
+
+    /// Called before each run of [`Turns`]: it is to look at everything again, and to do one thing at a time.
+    fn take_turns(&mut self) {}
 }
 
 #[derive(Clone, Copy, Default)]

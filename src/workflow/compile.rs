@@ -75,7 +75,7 @@ impl Workflow {
                 let credential = Credential { name: name.clone(), secrets: secrets.collect(), spec: *spec, folder };
                 self.credentials.insert(name, Arc::new(credential));
             }
-            Spec::Format(_) => {}
+            Spec::Format(_) | Spec::Test(_) => {}
         }
     }
 

@@ -29,7 +29,7 @@ pub use draw::Drawing;
 pub use graph::{Edge, Graph, Node, NodeKind};
 pub use output::{NotBefore, Output, Priority, Target};
 pub use recognition::Recognition;
-pub use resources::{Automation, Credential, Datasource, Hook, Parser, Pool};
+pub use resources::{Automation, Credential, Datasource, Hook, Parser, Pool, Test};
 
 pub use crate::manifest::Diagnostics;
 use crate::manifest::{self, Kind, Secret, Severity, Spec, Variables, Workspace};
@@ -59,6 +59,8 @@ pub struct Workflow {
     /// The pools of each automation.
     worked_by: HashMap<String, Vec<Arc<Pool>>>,
     secrets: IndexSet<Secret>,
+    /// In the order in which they are written. They are no part of a revision.
+    tests: Vec<Test>,
     warnings: Diagnostics,
     time_zone: OnceLock<TimeZone>,
     graph: OnceLock<Graph>,
@@ -76,7 +78,12 @@ impl Workflow {
 
     /// The same checks with no environment. The result is for looking at, not for running.
     pub fn validate(paths: &[impl AsRef<Path>]) -> Result<Self, Diagnostics> {
-        Self::read(paths, Variables::Unresolved)
+        Self::with_variables(paths, &IndexMap::new())
+    }
+
+    /// As `validate`, with these values for `${env:…}`.
+    pub fn with_variables(paths: &[impl AsRef<Path>], given: &IndexMap<String, String>) -> Result<Self, Diagnostics> {
+        Self::read(paths, Variables::Given(given))
     }
 
     fn read(paths: &[impl AsRef<Path>], variables: Variables) -> Result<Self, Diagnostics> {
@@ -122,6 +129,25 @@ impl Workflow {
     /// Every manifest, in the order of kinds and names.
     pub fn specs(&self) -> impl ExactSizeIterator<Item = &Spec> {
         self.resources.iter().map(|resource| &resource.spec)
+    }
+
+    /// A copy of every manifest, each with its absolute folder.
+    pub fn placed_specs(&self) -> impl Iterator<Item = (PathBuf, Spec)> {
+        self.resources.iter().map(|resource| (self.root.join(&resource.folder), resource.spec.clone()))
+    }
+
+    /// A variant for a rehearsal: `placed_specs` with other paths and commands, which the checks need not see again.
+    pub fn with_specs(&self, mut specs: Vec<(PathBuf, Spec)>) -> Result<Self, Diagnostics> {
+        specs.sort_by(|(_, one), (_, other)| (one.kind(), one.name()).cmp(&(other.kind(), other.name())));
+        let resources = specs.into_iter().map(|(folder, spec)| Resource { folder, spec }).collect();
+        let mut found = Diagnostics::default();
+        let workflow = compile::workflow(self.root.clone(), resources, &[], &mut found);
+        if found.count(Severity::Error) > 0 { Err(found) } else { Ok(workflow) }
+    }
+
+    /// None after `load`, which passes them over.
+    pub fn tests(&self) -> &[Test] {
+        &self.tests
     }
 
     pub fn pool(&self, name: &str) -> Option<&Arc<Pool>> {

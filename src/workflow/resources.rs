@@ -126,6 +126,28 @@ pub struct Credential {
     pub secrets: IndexMap<String, Secret>,
 }
 
+#[derive(Debug)]
+pub struct Test {
+    pub spec: manifest::Test,
+    pub(super) document: manifest::Document,
+}
+
+impl Test {
+    pub fn folder(&self) -> &Path {
+        &self.document.folder
+    }
+
+    /// As it was named on the command line.
+    pub fn file(&self) -> PathBuf {
+        self.document.place("").file.path.clone()
+    }
+
+    /// The line of the key at this JSON pointer.
+    pub fn line(&self, pointer: &str) -> usize {
+        self.document.key_place(pointer).line_and_column().0
+    }
+}
+
 /// A program as a shell would find it: by `PATH` when it is a bare name.
 pub(super) fn program(folder: &Path, name: &str) -> PathBuf {
     if name.contains('/') { normalized(&folder.join(name)) } else { name.into() }

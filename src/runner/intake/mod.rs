@@ -41,6 +41,7 @@ pub(super) struct Intake {
     /// The due loads for which it has called a round already.
     called: HashSet<Ticket>,
     stopped: Vec<String>,
+    takes_turns: bool,
 }
 
 /// What the loop and the rounds of one parser share.
@@ -107,7 +108,7 @@ impl Duty for Intake {
         }
         due.sort_by_cached_key(|(name, watch)| (watch.next.lock().rest.start, *name));
         for (name, watch) in due {
-            if rounds == ROUNDS_AT_ONCE {
+            if rounds == if self.takes_turns { 1 } else { ROUNDS_AT_ONCE } {
                 break;
             }
             rounds += 1;
@@ -116,6 +117,11 @@ impl Duty for Intake {
             shift.spawn(&watch.running, move |shift| round::run(shift, &name, &shared, hints.as_deref()))?;
         }
         Ok(outlook)
+    }
+
+    fn take_turns(&mut self) {
+        self.takes_turns = true;
+        self.watches.values().for_each(|watch| watch.call());
     }
 
     /// A bot or another parser may have dropped a file since a folder was scanned.
@@ -151,7 +157,11 @@ impl Intake {
             }
             self.watches.values().for_each(|watch| watch.call());
             let watched = own.iter().map(|parser| (&***parser, self.watches[&parser.name].clone()));
-            self.hints = if shift.options.once || own.is_empty() { None } else { Hints::new(&shift.store, watched) };
+            self.hints = if shift.options.once || self.takes_turns || own.is_empty() {
+                None
+            } else {
+                Hints::new(&shift.store, watched)
+            };
         }
         // A parser that has been dropped still brings its loads to their end.
         for (parser, _) in due.iter().filter(|(_, ticket)| !self.called.contains(ticket)) {

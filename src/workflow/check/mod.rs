@@ -9,11 +9,12 @@ mod names;
 mod parser;
 mod pool;
 mod scripts;
+mod test;
 
 use super::report::Report;
-use super::{Resource, Workflow, compile};
+use super::{Resource, Test, Workflow, compile};
 use crate::format::Reader;
-use crate::manifest::{self, Diagnostics, Document, Secret, Severity, Span, Spec, Workspace};
+use crate::manifest::{self, Diagnostics, Document, Kind, Secret, Severity, Span, Spec, Workspace};
 
 pub(super) fn workspace(mut workspace: Workspace, found: &mut Diagnostics) -> Workflow {
     let mut specs: Vec<_> = workspace.documents.iter_mut().map(|document| document.spec.take()).collect();
@@ -21,13 +22,14 @@ pub(super) fn workspace(mut workspace: Workspace, found: &mut Diagnostics) -> Wo
     if !workspace.incomplete {
         names::check_references(&workspace.documents, &declared, found);
     }
-    let sound = declared.values().filter_map(|position| {
+    let positions: Vec<_> = declared.iter().filter(|((kind, _), _)| *kind != Kind::Test).map(|(_, at)| at).collect();
+    let sound = positions.iter().filter_map(|&position| {
         let document = &workspace.documents[*position];
         let folder = document.folder.strip_prefix(&workspace.root).ok()?.to_owned();
         Some((document, Resource { folder, spec: specs[*position].take()? }))
     });
     let (documents, resources): (Vec<_>, _) = sound.unzip();
-    let whole = !workspace.incomplete && documents.len() == declared.len();
+    let whole = !workspace.incomplete && documents.len() == positions.len();
     let workflow = compile::workflow(workspace.root, resources, &documents, found);
     let checker = Checker { workflow: &workflow, documents: &documents, whole };
     for (spec, document) in workflow.specs().zip(&documents) {
@@ -38,7 +40,16 @@ pub(super) fn workspace(mut workspace: Workspace, found: &mut Diagnostics) -> Wo
     if found.count(Severity::Error) == 0 {
         checker.loose_ends(found);
     }
-    workflow
+    for (spec, document) in specs.iter().zip(&workspace.documents) {
+        if let Some(Spec::Test(test)) = spec {
+            checker.test(test, document, &mut Report { document: Some(document), found });
+        }
+    }
+    let tests = specs.into_iter().zip(workspace.documents).filter_map(|(spec, document)| match spec? {
+        Spec::Test(spec) => Some(Test { spec: *spec, document }),
+        _ => None,
+    });
+    Workflow { tests: tests.collect(), ..workflow }
 }
 
 struct Checker<'a> {
@@ -60,10 +71,11 @@ impl Checker<'_> {
             Spec::Settings(settings) => self.settings(settings, report),
             Spec::Format(format) => Reader::problems_of(format).into_iter().for_each(|one| report.problem("", one)),
             Spec::Credential(credential) => one_home(credential, report),
+            Spec::Test(_) => unreachable!("a Test is no resource"),
         }
     }
 
-    fn document(&self, kind: manifest::Kind, name: &str) -> Option<&Document> {
+    fn document(&self, kind: Kind, name: &str) -> Option<&Document> {
         self.workflow.position(kind, name).map(|position| self.documents[position])
     }
 
