@@ -61,6 +61,7 @@ fn two_readings_fail_the_file_and_name_the_key() {
 #[test]
 fn a_declared_spelling_needs_no_settling() {
     reads("DATE, pattern: '%m/%d/%Y'", &["03/01/2027"], ["2027-03-01"]);
+    column("DATE, pattern: '%d.%m.%Y'", &["25.01.27"]).fails_with("NO_READABLE_RECORD");
     parse("format: {decimalMark: ',', fields: [{name: v, type: DECIMAL}]}", "v\n1.249\n")
         .ok()
         .gives(json!([{"v": "1249"}]));

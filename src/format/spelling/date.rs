@@ -81,6 +81,10 @@ fn month_named(name: &str) -> Option<i8> {
 
 pub fn read_pattern(field_type: FieldType, text: &str, pattern: &str) -> Option<Value<'static>> {
     let parts = BrokenDownTime::parse(pattern, text).ok()?;
+    // `%Y` also takes the two digits of `25.01.27`, as the year 27.
+    if parts.year().is_some_and(|year| year < 1000 && !text.contains(&format!("{year:04}"))) {
+        return None;
+    }
     Some(match field_type {
         FieldType::Date => Value::Date(parts.to_date().ok()?),
         _ => Value::DateTime(Moment { civil: parts.to_datetime().ok()?, offset: parts.offset() }),
