@@ -132,8 +132,19 @@ fn file_overdue_is_raised_for_each_time_without_a_file() {
     desk.run("run --once").ok();
     assert_eq!(types(&desk), json!([]));
     desk.set_time("2027-01-12T06:01Z");
-    assert_holds(&only(&desk, "FILE_OVERDUE"), &json!({"source": "inbox"}), "by 2027-01-10T06:00");
-    desk.run("status").ok().prints("a file was expected by 2027-01-10T06:00");
+    assert_holds(&only(&desk, "FILE_OVERDUE"), &json!({"source": "inbox"}), "by 2027-01-12T06:00");
+    desk.run("status").ok().prints("a file was expected by 2027-01-12T06:00");
+}
+
+#[test]
+fn a_file_from_before_long_downtime_does_not_count_for_its_end() {
+    let desk = with_events("types: [FILE_OVERDUE]", &format!("{INBOX}expectBy: 0 6 * * *"));
+    desk.set_time("2027-01-09T04:00Z");
+    desk.run("run --once").ok();
+    desk.set_time("2027-01-09T05:00Z");
+    desk.write("manifests/inbox/a.csv", "n\n1\n").run("run --once").ok();
+    desk.set_time("2027-01-19T07:00Z");
+    assert_holds(&only(&desk, "FILE_OVERDUE"), &json!({"source": "inbox"}), "none since 2027-01-18T06:00");
 }
 
 #[test]

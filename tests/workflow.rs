@@ -117,7 +117,7 @@ fn the_graph_answers_what_feeds_what() {
 }
 
 #[test]
-fn a_parser_takes_its_fields_from_its_one_unmapped_pool() {
+fn a_parser_takes_its_fields_from_its_pools() {
     let fields = |keys: &str| {
         let workflow = load(&format!(
             "{{kind: FileParser, name: p, inputDirectory: in, {keys}}}
@@ -130,7 +130,7 @@ fn a_parser_takes_its_fields_from_its_one_unmapped_pool() {
     };
     assert_eq!(fields("outputs: [{datapool: a}, {datapool: b, map: {x: id}}, {directory: out}]"), 1);
     assert_eq!(fields("outputs: [{datapool: a}], format: {decimalMark: ','}"), 1);
-    assert_eq!(fields("outputs: [{datapool: a}, {datapool: b}]"), 0);
+    assert_eq!(fields("outputs: [{datapool: a}, {datapool: b}]"), 1);
     assert_eq!(fields("outputs: [{datapool: a}], processFileMode: FILE_BASED"), 0);
 }
 

@@ -7,6 +7,8 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use crate::load::AboveBars;
+
 #[derive(Args)]
 #[command(next_help_heading = "Global options")]
 #[group(id = "logging")]
@@ -35,7 +37,7 @@ impl Options {
             _ => Level::TRACE,
         };
         let lines =
-            tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
+            tracing_subscriber::fmt::layer().with_writer(|| AboveBars).with_target(false).log_internal_errors(false);
         let lines = match self.log_format {
             LogFormat::Text => lines.with_ansi(std::io::stderr().is_terminal()).boxed(),
             LogFormat::Json => lines.json().flatten_event(true).boxed(),

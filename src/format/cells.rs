@@ -40,12 +40,20 @@ impl<'a> Cells<'a> {
     }
 
     #[inline]
-    pub fn are_empty(&self, layout: &Layout) -> bool {
+    pub fn are_empty(&self, layout: &Layout, row: &Row) -> bool {
         match self.container {
             Container::Text(Splitter::Json) => self.all.is_empty(),
             Container::Text(_) if layout.keeps_empty_rows && self.all.len() > 1 => false,
-            _ => self.are_blank_from(0),
+            _ => self.are_blank_from(0) && !(layout.keeps_quoted_rows && self.starts_quoted(row)),
         }
+    }
+
+    /// For a row of blank cells, before the first of which nothing else can stand.
+    fn starts_quoted(&self, row: &Row) -> bool {
+        let (Container::Text(Splitter::Delimited(_)), Some(first)) = (self.container, self.all.first()) else {
+            return false;
+        };
+        !self.text[row.raw.range().start..first.span.range().start].trim_ascii().is_empty()
     }
 
     #[inline]

@@ -28,8 +28,8 @@ struct Tally {
     rejected: u64,
     first_reject: Option<FileFault>,
     fault: Option<FileFault>,
-    /// The line of the last good record, if it is labelled as a total.
-    labelled_total: Option<u64>,
+    /// A good record is labelled as a total.
+    has_total_label: bool,
 }
 
 /// Why a pass ended early.
@@ -80,12 +80,12 @@ impl Reader {
             if layout.adopt(&survey) {
                 continue;
             }
-            if let Some(line) = tally.labelled_total.filter(|_| layout.header_line > 0 && self.types.len() == 1)
-                && total_row::adds_up(self, &layout, &source, line, progress)?
-            {
-                layout.total_line = line;
-                tally.good -= 1;
-                tally.reject(&total_row::flaw(), line, self.is_strict());
+            if tally.has_total_label {
+                layout.total_lines = total_row::lines(self, &layout, &source, progress)?;
+                for &line in &layout.total_lines {
+                    tally.good = tally.good.checked_sub(1).ok_or_else(changed)?;
+                    tally.reject(&total_row::flaw(), line, self.is_strict());
+                }
             }
             if let Some(fault) = layout.unsettled(&survey).or(tally.fault.clone()) {
                 return Err(fault.into());
@@ -144,12 +144,13 @@ impl Reader {
 
     /// Fails only for a fault that no other spelling could mend.
     fn tally(&self, batch: &Batch, typist: &mut Typist, mut auditor: Option<&mut Auditor>) -> Result<Tally, FileFault> {
-        let (mut tally, mut last_good, is_strict) = (Tally::default(), None, self.is_strict());
+        let (mut tally, is_strict) = (Tally::default(), self.is_strict());
+        let may_have_totals = total_row::may_occur(typist.layout);
         for row in &batch.rows {
             match typist.record(batch, row) {
                 Ok(None) => {}
                 Ok(Some(ref record)) => {
-                    last_good = Some(row);
+                    tally.has_total_label |= may_have_totals && total_row::label(batch, row).is_some();
                     tally.good += u64::from(record.kind_index() == Some(self.job_type));
                     if let Some(auditor) = auditor.as_mut().filter(|_| tally.fault.is_none()) {
                         tally.fault = auditor.add(*record).err();
@@ -159,7 +160,6 @@ impl Reader {
                 Err(flaw) => tally.reject(&flaw, row.line, is_strict),
             }
         }
-        tally.labelled_total = last_good.filter(|row| total_row::is_labelled(batch, row)).map(|row| row.line);
         Ok(tally)
     }
 }
@@ -176,9 +176,7 @@ impl Tally {
         self.rejected += later.rejected;
         self.first_reject = self.first_reject.take().or(later.first_reject);
         self.fault = self.fault.take().or(later.fault);
-        if later.good > 0 {
-            self.labelled_total = later.labelled_total;
-        }
+        self.has_total_label |= later.has_total_label;
     }
 }
 

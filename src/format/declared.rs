@@ -143,6 +143,11 @@ fn check_keys(format: &Format, problems: &mut Vec<Problem>) {
     if format.delimiter.as_deref() == Some("\\t") {
         refuse("/delimiter", "this is a backslash and a `t`, not a tab", "write it in double quotes: \"\\t\"");
     }
+    let names = ["tab", "comma", "semicolon", "pipe", "space"];
+    if format.delimiter.as_ref().is_some_and(|delimiter| names.contains(&delimiter.to_lowercase().as_str())) {
+        let help = "write the character itself, in double quotes: \"\\t\" for a tab, or \";\"";
+        refuse("/delimiter", "this is a delimiter's name, and would be looked for letter by letter", help);
+    }
     if format.quote.contains([' ', '\t', '\r', '\n']) {
         refuse("/quote", "the quote cannot be a blank or a line end", "write `\"\"` to turn quoting off");
     }

@@ -72,7 +72,7 @@ impl Head {
             best.refuse_tie(second, best.fit(reader, favourite) == second.fit(reader, favourite))?;
         }
         heads[0].refuse_other_delimiter(reader)?;
-        heads.swap_remove(0).sound()
+        heads.swap_remove(0).sound(reader)
     }
 
     /// Rows that are separated by commas must not pass for one column of text.
@@ -222,7 +222,7 @@ impl Head {
     }
 
     /// Refuses a header that cannot be trusted. Faults further down are met when the rows are read.
-    fn sound(mut self) -> Result<Self, ReadError> {
+    fn sound(mut self, reader: &Reader) -> Result<Self, ReadError> {
         let Some(header) = &self.header else {
             return match self.failure.take() {
                 Some(failure) if self.rows.is_empty() => Err(failure),
@@ -230,7 +230,11 @@ impl Head {
             };
         };
         if header.raw.contains('\0') {
-            let message = "the header holds NUL bytes; if the file is UTF-16, set `encoding: UTF16_LittleEndian`";
+            let message = if reader.is_printed {
+                "the header holds NUL bytes; have the script print UTF-8"
+            } else {
+                "the header holds NUL bytes; if the file is UTF-16, set `encoding: UTF16_LittleEndian`"
+            };
             return Err(Code::BadEncoding.because(message).at(header.line).into());
         }
         match (&header.flaw, self.failure.take()) {

@@ -20,13 +20,15 @@ pub(super) struct Layout {
     /// Rows up to this line are no records.
     pub header_line: u64,
     pub header_text: String,
-    /// The line of a last row that adds up the others, or 0.
-    pub total_line: u64,
+    /// The lines, in order, of the rows that add up others.
+    pub total_lines: Vec<u64>,
     /// One for each of the reader's types.
     pub rows: Vec<RowLayout>,
     pub kinds: Arc<[Kind]>,
     /// A row of delimiters alone is a record.
     pub keeps_empty_rows: bool,
+    /// So is a row that starts with a quoted empty value.
+    pub keeps_quoted_rows: bool,
     /// Text loses the blanks around it.
     pub trims: bool,
 }
@@ -72,13 +74,15 @@ impl Layout {
             }
             Ok(row)
         });
+        let rows: Vec<_> = rows.collect::<Result<_, FileFault>>()?;
         let has_fields = !reader.types[0].fields.is_empty();
         let mut layout = Self {
             container: head.container.clone(),
             header_line: head.last_row().map_or(0, |row| row.line),
             header_text: head.text(),
-            total_line: 0,
-            rows: rows.collect::<Result<_, FileFault>>()?,
+            total_lines: Vec::new(),
+            keeps_quoted_rows: !has_fields || reader.is_printed || rows[0].size == 1,
+            rows,
             kinds: Arc::default(),
             keeps_empty_rows: !has_fields,
             trims: reader.format.trim || (has_fields && head.header.as_ref().is_some_and(|header| header.is_spaced)),
@@ -127,26 +131,26 @@ fn places(reader: &Reader, declared: &Declared, head: &Head) -> Result<(Vec<Plac
             (bounds.map(|(start, end)| Place::Positions(start, end)).collect(), size)
         }
         (_, Some(header)) if reader.types.len() == 1 || fields.iter().all(|f| !header.columns_of(f).is_empty()) => {
-            (by_title(fields, header)?, header.width())
+            (by_title(fields, &reader.needed, header)?, header.width())
         }
         _ if fields.is_empty() => (Vec::new(), head.rows.first().map_or(0, |row| row.cells.len())),
         _ => ((0..fields.len()).map(Place::Cell).collect(), fields.len()),
     })
 }
 
-fn by_title(fields: &[FormatField], header: &HeadRow) -> Result<Vec<Place>, FileFault> {
+fn by_title(fields: &[FormatField], needed: &[String], header: &HeadRow) -> Result<Vec<Place>, FileFault> {
     let found: Vec<_> = fields.iter().map(|field| header.columns_of(field)).collect();
     if let Some((field, _)) = fields.iter().zip(&found).find(|(_, columns)| columns.len() > 1) {
         let message = format!("the header has the column `{}` twice; rename one of them", title(field));
         return Err(Code::AmbiguousLayout.because(message).at(header.line));
     }
-    let lacking = |is_wanted: fn(&FormatField) -> bool| -> Vec<_> {
+    let lacking = |is_wanted: &dyn Fn(&FormatField) -> bool| -> Vec<_> {
         let absent = fields.iter().zip(&found).filter(|(field, columns)| columns.is_empty() && is_wanted(field));
         absent.map(|(field, _)| title(field)).collect()
     };
-    let mut missing = lacking(|field| field.required);
+    let mut missing = lacking(&|field| field.required || needed.contains(&field.name));
     if missing.is_empty() && found.iter().all(Vec::is_empty) {
-        missing = lacking(|_| true);
+        missing = lacking(&|_| true);
     }
     if !missing.is_empty() {
         let (missing, titles) = (listed(missing.iter()), listed(header.cells[..header.width()].iter()));

@@ -14,6 +14,7 @@ mod fault;
 mod head;
 mod job;
 mod layout;
+mod markup;
 mod nest;
 #[cfg(test)]
 mod properties;

@@ -16,6 +16,8 @@ pub struct Settings<'a> {
     pub format: Option<&'a Format>,
     /// A pool's fields, which stand in when the format declares none.
     pub schema: &'a [manifest::Field],
+    /// Those of `schema` whose columns a file must have, even if they are not required.
+    pub needed: &'a [String],
     /// The record type that makes jobs.
     pub record: Option<&'a str>,
     /// UTF-8 when none.
@@ -24,14 +26,14 @@ pub struct Settings<'a> {
     pub user_defined_eol: Option<&'a str>,
     /// The delimiter, when the format names none. Without either, the header decides.
     pub delimiter: Option<&'a str>,
-    /// Nobody chose `delimiter`, so a header that shows another is a mistake.
-    pub delimiter_is_assumed: bool,
+    /// A script printed it. Nobody chose `delimiter` or `encoding`, and no row is there for looks.
+    pub is_printed: bool,
     pub job_size: JobSize,
     pub max_rejected: Option<MaxRejected>,
 }
 
 impl<'a> Settings<'a> {
-    pub fn of_parser(parser: &'a FileParser, format: Option<&'a Format>, schema: &'a [manifest::Field]) -> Self {
+    pub fn of_parser(parser: &'a FileParser, format: Option<&'a Format>) -> Self {
         let job_size = match parser.process_file_mode {
             ProcessFileMode::RecordByRecord => JobSize::Record,
             ProcessFileMode::FileBased => JobSize::File,
@@ -39,29 +41,19 @@ impl<'a> Settings<'a> {
         };
         Self {
             format,
-            schema,
             record: parser.record.as_deref(),
             encoding: Some(&parser.encoding),
             end_of_line: parser.end_of_line,
             user_defined_eol: parser.user_defined_eol.as_deref(),
-            delimiter: None,
-            delimiter_is_assumed: false,
             job_size,
             max_rejected: parser.max_rejected,
+            ..Self::default()
         }
     }
 
-    pub fn of_datasource(source: &'a Datasource, format: Option<&'a Format>, schema: &'a [manifest::Field]) -> Self {
+    pub fn of_datasource(source: &'a Datasource, format: Option<&'a Format>) -> Self {
         let (record, max_rejected) = (source.record.as_deref(), source.max_rejected);
-        Self {
-            format,
-            schema,
-            record,
-            delimiter: Some(";"),
-            delimiter_is_assumed: true,
-            max_rejected,
-            ..Self::default()
-        }
+        Self { format, record, delimiter: Some(";"), is_printed: true, max_rejected, ..Self::default() }
     }
 }
 
@@ -71,6 +63,8 @@ pub struct Reader {
     /// No format is declared, so a file's extension tells its type.
     goes_by_extension: bool,
     pub(super) delimiter_is_assumed: bool,
+    pub(super) is_printed: bool,
+    pub(super) needed: Vec<String>,
     pub(super) types: Vec<Declared>,
     /// The record type that makes jobs.
     pub(super) job_type: usize,
@@ -84,7 +78,7 @@ impl Reader {
     /// Gives every mistake in the settings at once.
     pub fn new(settings: &Settings) -> Result<Self, Vec<Problem>> {
         let mut format = settings.format.cloned().unwrap_or_default();
-        let delimiter_is_assumed = settings.delimiter_is_assumed && format.delimiter.is_none();
+        let delimiter_is_assumed = settings.is_printed && format.delimiter.is_none();
         if format.format_type == FormatType::Delimited {
             format.delimiter = format.delimiter.or(settings.delimiter.map(str::to_owned));
         }
@@ -98,6 +92,8 @@ impl Reader {
                 format,
                 goes_by_extension: settings.format.is_none(),
                 delimiter_is_assumed,
+                is_printed: settings.is_printed,
+                needed: settings.needed.to_vec(),
                 types,
                 job_type,
                 encoding,
@@ -150,10 +146,16 @@ impl Reader {
     }
 
     pub(super) fn open(&self, file: File, file_name: &str, progress: &Progress) -> Result<Source, ReadError> {
-        match self.type_of(file_name) {
-            FormatType::Xlsx => Source::workbook(file, progress),
-            _ => Source::text(file, self.encoding, self.ends.clone()),
+        let format_type = self.type_of(file_name);
+        if format_type == FormatType::Xlsx {
+            return Source::workbook(file, progress);
         }
+        let mut source = Source::text(file, self.encoding, self.ends.clone())?;
+        source.is_printed = self.is_printed;
+        if self.goes_by_extension && format_type == FormatType::Delimited {
+            super::markup::refuse(&source)?;
+        }
+        Ok(source)
     }
 }
 

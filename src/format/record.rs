@@ -162,6 +162,11 @@ impl<'a> xpath::Record<'a> for Record<'a> {
         write::json(self, out);
     }
 
+    fn is_written(self) -> bool {
+        // Only JSON has fields of no type.
+        self.tree.kinds.iter().flat_map(|kind| &kind.fields).all(|field| field.holds.is_some())
+    }
+
     fn is_group(self) -> bool {
         self.index.is_none()
     }

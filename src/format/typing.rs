@@ -15,7 +15,7 @@ use crate::value::excerpt;
 
 pub(super) struct Typist<'a> {
     reader: &'a Reader,
-    layout: &'a Layout,
+    pub layout: &'a Layout,
     /// Stays empty except in a check.
     pub survey: Survey,
     /// For each record type, the columns to read and their positions.
@@ -66,14 +66,14 @@ impl<'a> Typist<'a> {
         if row.line <= self.layout.header_line {
             return Ok(None);
         }
-        if row.line == self.layout.total_line {
+        if self.layout.total_lines.binary_search(&row.line).is_ok() {
             return Err(total_row::flaw());
         }
         if let Some(flaw) = &row.flaw {
             return Err(flaw.clone());
         }
         let cells = Cells::new(self.layout, batch, row, self.reach, &mut self.indices);
-        if cells.are_empty(self.layout) {
+        if cells.are_empty(self.layout, row) {
             return Ok(None);
         }
         let kind = identify(self.reader, self.layout, &cells)?;

@@ -1,6 +1,6 @@
 //! A progress bar for a long load, on a terminal only.
 
-use std::io::IsTerminal;
+use std::io::{self, IsTerminal, Write};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -15,6 +15,19 @@ const REDRAW: Duration = Duration::from_millis(100);
 
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
+/// Standard error for log lines, which must not land in the middle of a bar.
+pub struct AboveBars;
+
+impl Write for AboveBars {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        BARS.suspend(|| io::stderr().write_all(line)).map(|()| line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Bar {
     is_releasing: AtomicBool,
@@ -28,7 +41,7 @@ impl Bar {
 
 pub(super) fn showing<T>(loader: &Loader, work: impl FnOnce(&Bar) -> T) -> T {
     let state = Bar::default();
-    if !std::io::stderr().is_terminal() {
+    if !io::stderr().is_terminal() {
         return work(&state);
     }
     let style = ProgressStyle::with_template("{msg:8} {prefix} {wide_bar} {percent:>3}% of {total_bytes}");

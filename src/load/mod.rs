@@ -21,11 +21,13 @@ mod release;
 
 use std::path::Path;
 
+pub use bar::AboveBars;
 pub use export::write_csv;
 pub use folders::write_values;
 pub use handoff::{script_input, unsaved};
 pub use import::{Import, ImportOptions, retry};
 pub use input::{Input, digest};
+pub use rejects::is_rejects_file;
 
 use crate::format::{Checked, Code, FileFault, Progress, ReadError, Reader};
 use crate::manifest::MaxRejected;

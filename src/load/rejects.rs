@@ -7,7 +7,26 @@ use std::path::Path;
 use super::disk::{self, Failing};
 use super::{Loader, Result};
 use crate::format::{Checked, RejectsWriter};
-use crate::store::Reject;
+use crate::store::{self, LoadKind, Reject, Store};
+
+/// Stands in the name of a rejects file, before its load's id.
+const MARK: &str = ".rejected-";
+
+/// Whether `name` is that of the rejects file of one of this parser's loads.
+pub fn is_rejects_file(store: &Store, parser: &str, name: &OsStr) -> Result<bool> {
+    let text = name.to_string_lossy();
+    for id in text.split(MARK).skip(1).filter_map(|rest| rest.split('.').next()?.parse().ok()) {
+        let load = match store.read(|db| db.load(id)) {
+            Err(store::Error::NotFound(_)) => continue,
+            other => other?,
+        };
+        let own = load.file_name.as_ref().map(|file| disk::marked(file.as_ref(), &format!("{MARK}{id}"), ""));
+        if load.kind == LoadKind::Parser && load.source == parser && load.rejected > 0 && own.as_deref() == Some(name) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
 
 pub(super) fn write(loader: &Loader, checked: &Checked, folder: &Path) -> Result<()> {
     let load = loader.store.read(|db| db.held_load(loader.load.ticket()))?;
@@ -15,7 +34,7 @@ pub(super) fn write(loader: &Loader, checked: &Checked, folder: &Path) -> Result
         return Ok(());
     }
     let hidden = folder.join(format!(".load-{}-{}.part", load.id, load.created_at.0));
-    let (name, mark) = (OsStr::new(&loader.input.header.file_name), format!(".rejected-{}", load.id));
+    let (name, mark) = (OsStr::new(&loader.input.header.file_name), format!("{MARK}{}", load.id));
     let each = |take: &mut dyn FnMut(&Reject) -> io::Result<()>| {
         let mut after = 0;
         while let Some((end, rejects)) = loader.store.read(|db| db.rejects_of_slice(load.id, after))? {

@@ -24,7 +24,7 @@ pub struct FileParser {
     #[serde(default)]
     pub recognition: Recognition,
     /// The name of a Format, or one written in place. When left out, a file is a workbook or delimited text with a
-    /// header, and its fields are those of the one pool that gets it without a `map`.
+    /// header, and its fields are those of the pools that its columns go to.
     pub format: Option<FormatRef>,
     /// The type of record that makes jobs, when the format has several.
     pub record: Option<String>,

@@ -24,9 +24,23 @@ impl Schedule {
 
     /// The first time after `time` at which it fires. `default_zone` serves a schedule that names none.
     pub fn next_after(&self, time: Millis, default_zone: &TimeZone) -> Option<Millis> {
+        Some(self.cron.find_next_occurrence(&self.zoned(time, default_zone)?, false).ok()?.timestamp().as_millisecond())
+    }
+
+    /// The last time at which it fired, up to and including `time`.
+    pub fn last_by(&self, time: Millis, default_zone: &TimeZone) -> Option<Millis> {
+        Some(
+            self.cron
+                .find_previous_occurrence(&self.zoned(time, default_zone)?, true)
+                .ok()?
+                .timestamp()
+                .as_millisecond(),
+        )
+    }
+
+    fn zoned(&self, time: Millis, default_zone: &TimeZone) -> Option<jiff::ZonedDateTime> {
         let zone = self.zone.as_ref().unwrap_or(default_zone).clone();
-        let start = Timestamp::from_second(time.div_euclid(1000)).ok()?.to_zoned_datetime(zone);
-        Some(self.cron.find_next_occurrence(&start, false).ok()?.timestamp().as_millisecond())
+        Some(Timestamp::from_second(time.div_euclid(1000)).ok()?.to_zoned_datetime(zone))
     }
 }
 

@@ -192,6 +192,9 @@ impl Columns {
         };
         let pool = || self.pool.as_deref().unwrap_or_default();
         if let Some(to) = column.declared.filter(|to| value.field_type() != Some(*to)) {
+            if to.is_number() && value.has_two_readings() && job.record.is_written() {
+                return Err(Misfit::two_readings(pool(), &column.name, value));
+            }
             converted = String::new();
             value =
                 value.convert(to, &mut converted).map_err(|error| Misfit::wrong_type(pool(), &column.name, &error))?;

@@ -25,6 +25,14 @@ impl Misfit {
         Self { code: "WRONG_TYPE", message: format!("field `{field}` of datapool `{pool}`: {error}; {fix}") }
     }
 
+    pub(super) fn two_readings(pool: &str, field: &str, found: Value) -> Self {
+        let message = format!(
+            "field `{field}` of datapool `{pool}`: `{found}` may have a decimal point or a mark between thousands; \
+             declare its column's `type` in a `format`"
+        );
+        Self { code: "WRONG_TYPE", message }
+    }
+
     pub(super) fn too_large(pool: &str) -> Self {
         let message = format!(
             "an item for datapool `{pool}` would be over the limit of 16 MiB; send fewer records or fields, or a file's path"

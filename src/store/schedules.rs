@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 
+use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::Serialize;
 use strum::{Display, EnumString, IntoStaticStr};
@@ -177,14 +178,17 @@ impl Tx<'_> {
                 self.start_task(&new, Cause::Schedule, None).map(drop)
             }
             Timed::Datasource => self.request_run(name).map(drop),
-            Timed::Parser => self.expect_file(seen),
+            Timed::Parser => self.expect_file(seen, schedule, workflow.time_zone()),
         }
     }
 
-    fn expect_file(&mut self, timer: &Timer) -> Result<()> {
-        if !self.has_file_since(&timer.name, timer.since)? {
-            let (name, since, due) =
-                (&timer.name, Timestamp(timer.since), timer.next_run.unwrap_or(Timestamp(self.now)));
+    /// Judges the latest time that is due. After downtime, a file from before the time before it does not count.
+    fn expect_file(&mut self, timer: &Timer, schedule: &Schedule, zone: &TimeZone) -> Result<()> {
+        let first = timer.next_run.map_or(self.now, |due| due.0);
+        let due = schedule.last_by(self.now, zone).map_or(first, |last| last.max(first));
+        let since = schedule.last_by(due - 1, zone).filter(|before| *before >= first).unwrap_or(timer.since);
+        if !self.has_file_since(&timer.name, since)? {
+            let (name, since, due) = (&timer.name, Timestamp(since), Timestamp(due));
             self.execute(
                 "UPDATE schedules SET missed_at = ?3 WHERE kind = ?1 AND name = ?2",
                 args![timer.kind, name, due],

@@ -140,6 +140,18 @@ impl<'a> Value<'a> {
         matches!(self, Self::Null | Self::Text(""))
     }
 
+    /// Whether it is text such as `2.000`, which is a thousand times more where points stand between thousands.
+    pub fn has_two_readings(&self) -> bool {
+        let Self::Text(text) = self else { return false };
+        let Some((whole, fraction)) = text.trim_ascii().trim_start_matches(['-', '+']).split_once('.') else {
+            return false;
+        };
+        fraction.len() == 3
+            && (1..=3).contains(&whole.len())
+            && !whole.starts_with('0')
+            && whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit())
+    }
+
     pub fn field_type(&self) -> Option<FieldType> {
         match self {
             Self::Null | Self::Json(_) => None,

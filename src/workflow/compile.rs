@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::implied::Implied;
 use super::report::Report;
 use super::resources::program;
 use super::{Automation, Credential, Datasource, Hook, Output, Parser, Pool, Recognition, Resource, Workflow};
@@ -86,9 +87,9 @@ impl Workflow {
         let outputs = Output::compile_all(&spec.outputs, &folder, self, report);
         // An item of several records has other fields than its file.
         let by_record = spec.process_file_mode == ProcessFileMode::RecordByRecord;
-        let schema = if by_record { implied_schema(&outputs) } else { &[] };
         let format = self.format(spec.format.as_ref());
-        let reader = reader(format::Settings::of_parser(&spec, format, schema), spec.format.as_ref(), report);
+        let feeding = if by_record { &outputs[..] } else { &[] };
+        let reader = reader(format::Settings::of_parser(&spec, format), spec.format.as_ref(), feeding, report);
         Parser {
             name: spec.name.clone(),
             working_directory: or_inside(&spec.working_directory, ".working"),
@@ -120,9 +121,8 @@ impl Workflow {
             None => script_file.as_ref().and_then(|file| self.handler_by_extension(file)),
         };
         let outputs = Output::compile_all(&spec.outputs, &folder, self, report);
-        let settings =
-            format::Settings::of_datasource(&spec, self.format(spec.format.as_ref()), implied_schema(&outputs));
-        let reader = reader(settings, spec.format.as_ref(), report);
+        let settings = format::Settings::of_datasource(&spec, self.format(spec.format.as_ref()));
+        let reader = reader(settings, spec.format.as_ref(), &outputs, report);
         let env = self.add_env(&spec.env, &folder);
         Datasource { name: spec.name.clone(), spec, folder, handler, script_file, env, reader, outputs }
     }
@@ -166,18 +166,17 @@ impl Workflow {
     }
 }
 
-/// The fields of the one pool that gets records as they are, if there is just one.
-fn implied_schema(outputs: &[Output]) -> &[manifest::Field] {
-    let mut pools = outputs.iter().filter(|output| output.map.is_none()).filter_map(Output::pool);
-    let only = pools.next().filter(|first| pools.all(|other| Arc::ptr_eq(first, other)));
-    only.map_or(&[], |pool| &pool.spec.schema)
-}
-
 /// After a mistake it is a reader that knows no field, about which the later checks have nothing to say.
-fn reader(mut settings: format::Settings, reference: Option<&FormatRef>, report: &mut Report) -> Reader {
-    if reference.is_some() && settings.format.is_none() {
-        (settings.record, settings.schema) = (None, &[]);
-    }
+fn reader(
+    settings: format::Settings,
+    reference: Option<&FormatRef>,
+    outputs: &[Output],
+    report: &mut Report,
+) -> Reader {
+    let is_lost = reference.is_some() && settings.format.is_none();
+    let implied = Implied::by(if is_lost { &[] } else { outputs }, settings.format, report);
+    let record = settings.record.filter(|_| !is_lost);
+    let settings = format::Settings { schema: &implied.fields, needed: &implied.named, record, ..settings };
     Reader::new(&settings).unwrap_or_else(|problems| {
         for problem in problems {
             match (problem.is_in_format, reference) {

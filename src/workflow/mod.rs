@@ -9,6 +9,7 @@ mod compile;
 mod diff;
 mod draw;
 mod graph;
+mod implied;
 mod output;
 mod recognition;
 mod report;

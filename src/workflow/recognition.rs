@@ -77,6 +77,10 @@ fn whole_name(pattern: &str) -> Result<Regex, (String, &'static str)> {
     if let Some((syntax, help)) = misread_syntax(pattern) {
         return Err((format!("this regular expression uses {syntax}, which is not supported"), help));
     }
+    if needs_slash(pattern) {
+        let why = "this regular expression needs a `/`, which no file's name has".to_owned();
+        return Err((why, "write the name alone, with no slashes around it, and put the folder in `inputDirectory`"));
+    }
     // On its own first, so that a stray bracket cannot pair up with those of the anchors.
     Regex::new(pattern).and_then(|_| Regex::new(&format!(r"\A(?:{pattern})\z"))).map_err(|error| {
         let error = error.to_string();
@@ -88,6 +92,21 @@ fn whole_name(pattern: &str) -> Result<Regex, (String, &'static str)> {
         };
         (format!("cannot use this regular expression: {reason}"), help)
     })
+}
+
+/// Whether it plainly does: the `/` is neither optional, nor in a set, a group or one of several choices.
+fn needs_slash(pattern: &str) -> bool {
+    let (mut depth, mut rest) = (0_usize, pattern.chars());
+    while let Some(character) = rest.next() {
+        match character {
+            '\\' if !rest.as_str().starts_with('/') => drop(rest.next()),
+            '(' | '[' => depth += 1,
+            ')' | ']' => depth = depth.saturating_sub(1),
+            '/' if depth == 0 && !rest.as_str().starts_with(['?', '*', '{']) => return !pattern.contains('|'),
+            _ => {}
+        }
+    }
+    false
 }
 
 /// ICU syntax that the `regex` crate would accept with another meaning.

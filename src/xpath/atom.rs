@@ -81,7 +81,7 @@ impl<'a> Atom<'a> {
         let either = |test: fn(&Self) -> bool| test(self) || test(other);
         let order = if !how.is_ordering() && either(|atom| matches!(atom, Self::Boolean(_))) {
             Some(self.is_true().cmp(&other.is_true()))
-        } else if either(|atom| matches!(atom, Self::Typed(Value::Date(_) | Value::DateTime(_)))) {
+        } else if either(Self::is_date) {
             self.compare_moments(other)
         } else if how.is_ordering() || either(Self::is_number) {
             self.number()?.compare(other.number()?).or_else(|| self.compare_moments(other))
@@ -93,14 +93,18 @@ impl<'a> Atom<'a> {
         Ok(how.accepts(order))
     }
 
-    fn is_number(&self) -> bool {
+    pub fn is_date(&self) -> bool {
+        matches!(self, Self::Typed(Value::Date(_) | Value::DateTime(_)))
+    }
+
+    pub fn is_number(&self) -> bool {
         matches!(
             self,
             Self::Number(_) | Self::Typed(Value::Integer(_) | Value::Decimal(_) | Value::Double(_) | Value::Json(_))
         )
     }
 
-    fn moment(&self) -> Option<Moment> {
+    pub fn moment(&self) -> Option<Moment> {
         let value = match self {
             Self::Text(text) => FieldType::DateTime.read(text)?,
             Self::Typed(value) => *value,

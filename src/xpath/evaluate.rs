@@ -69,7 +69,7 @@ impl<'a, R: Record<'a>> Evaluator<'a, R> {
     }
 
     pub fn number(&self, term: &'a Term, focus: Focus<'_, 'a, R>) -> Outcome<Number> {
-        self.atom(term, focus)?.number()
+        self.operand(&self.atom(term, focus)?, term, focus)
     }
 
     pub fn truth(&self, term: &'a Term, focus: Focus<'_, 'a, R>) -> Outcome<bool> {
@@ -136,12 +136,17 @@ impl<'a, R: Record<'a>> Evaluator<'a, R> {
     fn compare(&self, left: &'a Term, how: Comparison, right: &'a Term, focus: Focus<'_, 'a, R>) -> Outcome<bool> {
         let atom = |element: &Element<'a, R>| self.document.atom(element);
         let truth = |term| self.truth(term, focus).map(Atom::Boolean);
+        let holds = |one: &Atom<'a>, other: &Atom<'a>| {
+            self.check_side(one, how, other, left, focus)?;
+            self.check_side(other, how, one, right, focus)?;
+            one.compare(how, other)
+        };
         match (self.single(left, focus)?, self.single(right, focus)?) {
             (Some(one @ Atom::Boolean(_)), _) if right.as_path().is_some() => one.compare(how, &truth(right)?),
             (_, Some(other @ Atom::Boolean(_))) if left.as_path().is_some() => truth(left)?.compare(how, &other),
-            (Some(one), Some(other)) => one.compare(how, &other),
-            (Some(one), None) => self.any_node(right, focus, &mut |other| one.compare(how, &atom(other))),
-            (None, Some(other)) => self.any_node(left, focus, &mut |one| atom(one).compare(how, &other)),
+            (Some(one), Some(other)) => holds(&one, &other),
+            (Some(one), None) => self.any_node(right, focus, &mut |other| holds(&one, &atom(other))),
+            (None, Some(other)) => self.any_node(left, focus, &mut |one| holds(&atom(one), &other)),
             (None, None) => {
                 let mut others = Vec::new();
                 self.any_node(right, focus, &mut |other| {
@@ -150,7 +155,7 @@ impl<'a, R: Record<'a>> Evaluator<'a, R> {
                 })?;
                 self.any_node(left, focus, &mut |one| {
                     let one = atom(one);
-                    any(&others, |other| one.compare(how, other))
+                    any(&others, |other| holds(&one, other))
                 })
             }
         }

@@ -28,7 +28,14 @@ impl<'a, R: Record<'a>> Evaluator<'a, R> {
             Function::Position => Atom::Number(Number::count(focus.position)),
             Function::Last => Atom::Number(Number::count(focus.size)),
             Function::StringLength => Atom::Number(Number::count(text(0)?.chars().count())),
-            Function::Number => Atom::Number(self.number(&arguments[0], focus)?),
+            Function::Number => {
+                let atom = self.atom(&arguments[0], focus)?;
+                // Text that a function has made is in the spelling that the expression's author meant.
+                if arguments[0].as_path().is_some() {
+                    self.refuse_two_readings(&atom, &arguments[0], focus)?;
+                }
+                Atom::Number(atom.number()?)
+            }
             Function::Floor => Atom::Number(rounded(0, Rounding::Floor)?),
             Function::Ceiling => Atom::Number(rounded(0, Rounding::Ceiling)?),
             Function::Round => Atom::Number(rounded(0, Rounding::HalfUp)?),
@@ -37,7 +44,7 @@ impl<'a, R: Record<'a>> Evaluator<'a, R> {
                 self.any_node(&arguments[0], focus, &mut |element| {
                     let part = match function {
                         Function::Count => Number::Integer(1),
-                        _ => self.document.atom(element).number()?,
+                        _ => self.operand(&self.document.atom(element), &arguments[0], focus)?,
                     };
                     total = total.apply(Arithmetic::Add, part)?;
                     Ok(false)

@@ -5,6 +5,7 @@
 
 mod atom;
 mod bind;
+mod doubt;
 mod evaluate;
 mod functions;
 mod node;
@@ -57,6 +58,10 @@ pub trait Record<'a>: Copy + 'a {
     fn write_json(self, out: &mut Vec<u8>);
     /// A job of several records is a handle with no fields, whose children are those records.
     fn is_group(self) -> bool {
+        false
+    }
+    /// Whether its text is spelled as a file's author chose. In JSON, a point is always a decimal point.
+    fn is_written(self) -> bool {
         false
     }
 }
@@ -116,6 +121,11 @@ impl Expression {
     /// The position of the job's own field, if a bound expression is nothing more than that.
     pub fn as_field(&self) -> Option<usize> {
         self.term.as_own_field()
+    }
+
+    /// The name of the job's own field, if an unbound expression is nothing more than that.
+    pub fn as_name(&self) -> Option<&str> {
+        self.term.as_own_name()
     }
 
     /// False only if an unbound expression gives the same result whether or not the record has this field.
@@ -225,4 +235,6 @@ pub enum EvalError {
     NotANumber,
     #[error("the path leads to {0} values; choose one, as in `entry[1]/amount`, or take the list of records")]
     SeveralValues(usize),
+    #[error("{0}; correct it, or declare the field's `type`, in a `format` or a `schema`")]
+    Doubtful(Box<str>),
 }

@@ -176,6 +176,15 @@ impl Term {
         }
     }
 
+    pub fn as_own_name(&self) -> Option<&str> {
+        let path = self.as_path().filter(|path| !path.absolute)?;
+        let mut moves = path.steps.iter().filter(|step| step.to != Move::Stay || !step.predicates.is_empty());
+        match (moves.next()?, moves.next()) {
+            (Step { to: Move::Child(name), predicates, .. }, None) if predicates.is_empty() => Some(name),
+            _ => None,
+        }
+    }
+
     /// As a predicate, a number stands for a position.
     pub fn is_number(&self) -> bool {
         match &self.kind {

@@ -201,3 +201,15 @@ fn the_next_runner_removes_an_input_that_a_power_cut_left() {
     let left: Vec<_> = temporary.read_dir().unwrap().map(|entry| entry.unwrap().file_name()).collect();
     assert_eq!(left, ["nightdesk-x"]);
 }
+
+#[test]
+fn a_row_of_quoted_empty_values_is_a_record() {
+    let desk = Desk::with_feed("format: {fields: [{name: n}, {name: m}]}", r#"printf '"n";"m"\n"";""\n\n"1";""\n'"#);
+    desk.run("run --once manifests").ok();
+    assert_eq!(desk.numbers("feed"), json!(["", "1"]));
+}
+
+#[test]
+fn a_script_is_told_to_print_utf_8() {
+    Desk::with_feed("", r"printf 'n\n\351\n'").run("run --once manifests").exits(3).says("have the script print UTF-8");
+}

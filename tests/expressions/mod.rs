@@ -95,6 +95,16 @@ fn null_is_an_empty_element_and_a_boolean_is_its_value() {
 }
 
 #[test]
+fn text_is_never_taken_for_nan_unless_number_asks_for_it() {
+    let refusal = "`2027-02-01` in `day` is not a plain number, such as 1249.90; \
+                   correct it, or declare the field's `type`, in a `format` or a `schema`";
+    for text in ["day > 1", "0 != day", "day = amount", "day + 1", "round(day)", "sum(day)", "string(day) < '5'"] {
+        assert_on_order(&[(text, refusal)]);
+    }
+    assert_on_order(&[("number(day) > 1", "false"), ("day = 'x'", "false"), ("day > blank", "false")]);
+}
+
+#[test]
 fn dates_compare_as_dates() {
     assert_on_order(&[
         ("due > '2027-01-24T23:59:59' and due = '2027-01-25T00:00:00' and due < day", "true"),

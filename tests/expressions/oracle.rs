@@ -1,7 +1,8 @@
 //! Random expressions on random jobs, against sxd-xpath on the same job as XML.
 //!
 //! Amounts are multiples of a quarter and divisors are powers of two, so that its doubles are exact too. Where it departs from
-//! the standard, it is not asked: `!=` and `<` on node sets, and positions that are not whole.
+//! the standard, it is not asked: `!=` and `<` on node sets, and positions that are not whole. Text that spells
+//! no number, which is refused here and NaN there, becomes one only through `number()`.
 
 use fastrand::Rng;
 use nightdesk::value::Value;
@@ -112,7 +113,8 @@ impl Writer {
                 "1 * {n} != 0 + {n}",
                 "{t} = {t}",
                 "string({t}) != string({t})",
-                "string({T}) <= number({N})",
+                "number({T}) <= number({N})",
+                "string({N}) <= number({N})",
                 "contains({t}, {t})",
                 "starts-with({t}, {t})",
                 "boolean({n})",

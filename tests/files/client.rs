@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::desk;
+use super::{EVENTS, desk};
 use crate::support::{Desk, wait_until};
 
 const CLIENT: &str = "acknowledgeMode: CLIENT\npollingInterval: 1h";
@@ -85,4 +85,17 @@ fn a_dropped_parser_still_puts_its_waiting_file_away() {
     work(&desk, 1, "done");
     desk.once().ok();
     assert_eq!(desk.files_in("in"), ["done/a.csv"]);
+}
+
+#[test]
+fn a_load_is_not_finished_while_a_job_is_to_run_again() {
+    let desk = desk(CLIENT, EVENTS);
+    desk.deliver("a.csv", "id\n1\n").once().ok();
+    work(&desk, 1, "error");
+    assert_eq!(desk.event_types(), json!([]));
+    desk.once().ok();
+    work(&desk, 2, "done");
+    desk.once().ok();
+    assert_eq!(desk.event_types(), json!(["LOAD_FINISHED"]));
+    assert_eq!(desk.column("items list events", "/values/done"), json!([1]));
 }

@@ -177,7 +177,10 @@ fn known_content_is_skipped_if_the_parser_says_so_and_loaded_by_a_retry() {
 fn stop_takes_no_further_file_until_the_failed_one_is_retried() {
     let desk = desk("onFileError: STOP", &format!("{TYPED}\n{EVENTS}"));
     desk.deliver("a.csv", "number\n1\n").deliver("b.csv", "id\n2\n").once().exits(3);
-    desk.once().exits(3).prints("it is stopped, as load 1 failed").prints("`b.csv` waits for load 1");
+    desk.once()
+        .exits(3)
+        .prints("it is stopped, as load 1 failed; correct its file in the error folder")
+        .prints("`b.csv` waits for load 1");
     assert_eq!((desk.ids(), desk.event_types()), (json!([]), json!(["LOAD_FAILED"])));
     desk.write("manifests/in/error/a.csv", "id\n1\n").run("loads retry 1").ok().prints("queued for a runner");
     desk.once().ok();

@@ -1,6 +1,7 @@
 //! Dropped files, imports and their loads.
 
 mod client;
+mod columns;
 mod crashes;
 mod delta;
 mod folders;

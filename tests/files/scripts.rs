@@ -70,3 +70,21 @@ fn a_post_scripts_failure_raises_an_event_without_secrets_and_undoes_nothing() {
     assert_eq!(desk.files_in("in"), ["done/a.csv"]);
     assert!(!format!("{run:?}{:?}", desk.rows("items list events")).contains("hunter2"));
 }
+
+#[test]
+fn a_rejects_file_does_not_go_through_the_pre_script_again() {
+    let desk = desk("preScript: {script: pre.sh}", TYPED);
+    desk.write("manifests/pre.sh", r#"sed '$d' "$1" > "$1.new"; mv "$1.new" "$1""#);
+    desk.deliver("a.csv", "id,amount\n1,1\n2,x\nend\n").once().exits(3);
+    desk.deliver("a.rejected-1.csv", desk.read("manifests/in/error/a.rejected-1.csv").replace('x', "2"));
+    desk.deliver("b.rejected-1.csv", "id,amount\n3,3\nend\n").once().ok();
+    assert_eq!(desk.ids(), json!(["1", "2", "3"]));
+}
+
+#[test]
+fn the_same_file_is_a_duplicate_whatever_the_pre_script_makes_of_it() {
+    let desk = desk("preScript: {script: pre.sh}\nduplicateFiles: SKIP", "");
+    desk.write("manifests/pre.sh", r#"echo "load $NIGHTDESK_LOAD_ID" >> "$1""#);
+    desk.deliver("a.csv", "id\n1\n").deliver("b.csv", "id\n1\n").deliver("c.csv", "id\n2\n").once().ok();
+    assert_eq!(desk.column("loads list", "/state"), json!(["LOADED", "SKIPPED", "LOADED"]));
+}

@@ -119,3 +119,13 @@ fn a_record_past_the_limit_is_refused() {
 fn a_binary_file_is_named_for_what_it_is() {
     parse_undeclared(b"PK\x03\x04rest").fails_with("WRONG_FILE_TYPE").says("`type: XLSX`");
 }
+
+#[test]
+fn json_and_markup_are_not_read_as_rows() {
+    for file in ["[\n  {\"a\": 1}\n]", "{\"a\": 1}\n", "\u{feff}<?xml version=\"1.0\"?>\n<a/>", "\n<table>\n<td>1</td>"]
+    {
+        parse_undeclared(file).fails_with("WRONG_FILE_TYPE");
+    }
+    parse_undeclared("<DATE>,<OPEN>\n1,2\n").ok();
+    parse_undeclared("[id],[name]\n1,2\n").ok();
+}

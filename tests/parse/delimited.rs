@@ -82,6 +82,23 @@ fn a_total_under_the_table_is_no_record() {
 }
 
 #[test]
+fn subtotals_are_no_records_and_stay_out_of_the_sums() {
+    let file = "id,Item Count\na,5\nb,6\nSubtotal,11\nc,1\nd,2\nTOTAL,3\nTotal,9\nGrand Total,23\n";
+    let kept = [("a", 5), ("b", 6), ("c", 1), ("d", 2), ("Total", 9)].map(|(id, n)| json!({"id": id, "n": n}));
+    parse(FIELDS, file).exits(3).says("TOTAL_ROW").gives(kept.to_vec());
+    parse(FIELDS, "id,Item Count\na,x\nTotal,1\nSubtotal,7\nTotal,9\n")
+        .exits(3)
+        .gives(json!([{"id": "Total", "n": 1}]));
+}
+
+#[test]
+fn a_quoted_empty_value_is_no_blank_line() {
+    let (file, records) = ("k\n1\n\"\"\n\n2\n", json!([{"k": "1"}, {"k": ""}, {"k": "2"}]));
+    parse("", file).ok().gives(records.clone());
+    parse("format: {fields: [{name: k}]}", file).ok().gives(records);
+}
+
+#[test]
 fn a_wrong_header_names_the_missing_column() {
     parse(FIELDS, "key,Item Count\n1,2\n").fails_with("MISSING_COLUMN").says("lacks the column `id`");
     parse("format: {fields: [{name: a}]}", "x,y\n1,2\n").fails_with("MISSING_COLUMN").says("`a`");

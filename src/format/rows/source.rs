@@ -37,6 +37,7 @@ pub struct Source {
     ends: LineEnds,
     pub block: usize,
     pub is_growing: bool,
+    pub is_printed: bool,
     workbook: Option<Workbook>,
 }
 
@@ -61,6 +62,7 @@ impl Source {
                     ends,
                     block,
                     is_growing: false,
+                    is_printed: false,
                     workbook: None,
                 });
             }
@@ -81,6 +83,7 @@ impl Source {
             ends,
             block: BLOCK,
             is_growing: false,
+            is_printed: false,
             workbook,
         })
     }
@@ -99,6 +102,7 @@ impl Source {
             first_line: self.first_line,
             block: self.block,
             is_growing: self.is_growing,
+            is_printed: self.is_printed,
         }
     }
 

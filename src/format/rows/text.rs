@@ -27,6 +27,8 @@ pub struct Text<'a> {
     pub block: usize,
     /// Leaves an unfinished last row out, and passes over bad bytes: only the rows' bounds are of interest.
     pub is_growing: bool,
+    /// It is a script's output, for which no `encoding` can be set.
+    pub is_printed: bool,
 }
 
 impl Text<'_> {
@@ -107,7 +109,11 @@ impl Text<'_> {
 
     fn bad_bytes(&self, line: u64) -> FileFault {
         let name = self.encoding.name();
-        let advice = "set `encoding` to the one that the file was saved in, such as `windows-1252`";
+        let advice = if self.is_printed {
+            "have the script print UTF-8"
+        } else {
+            "set `encoding` to the one that the file was saved in, such as `windows-1252`"
+        };
         Code::BadEncoding.because(format!("the bytes are not valid {name}; {advice}")).at(line)
     }
 

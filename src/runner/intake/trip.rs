@@ -148,13 +148,18 @@ impl<'a> Trip<'a> {
             self.load.header = Some(input.header.clone());
         }
         self.notes.prepared_in = None;
-        if let Some(hook) = &self.parser.pre_script {
+        let mut dropped = None;
+        // A rejects file holds what the script has made already.
+        if let Some(hook) = &self.parser.pre_script
+            && !load::is_rejects_file(&self.shift.store, &self.parser.name, &self.notes.name)?
+        {
             if let Some(conclusion) = self.run_pre_script(hook)? {
                 let ending = conclusion.clone();
                 self.write(move |tx| set_mark(tx).and_then(|()| tx.end_load(ticket, &ending)))?;
                 return self.end(conclusion).map(|()| None);
             }
             self.notes.prepared_in = Some(ticket.turn);
+            dropped = Some(input.digest);
             input = self.open(&self.readable())?;
         }
         // Before a failed file is retried, someone may have dropped it again.
@@ -163,7 +168,9 @@ impl<'a> Trip<'a> {
         let (load, notes, digest, path) = (self.load.clone(), self.notes.clone(), input.digest.clone(), self.kept());
         self.load = self.write(move |tx| {
             set_mark(tx)?;
-            let earlier = if skips_duplicates { tx.earlier_load(&load.source, &digest)? } else { None };
+            let earlier =
+                if skips_duplicates { tx.earlier_load(&load.source, &digest, dropped.as_deref())? } else { None };
+            dropped.iter().try_for_each(|dropped| tx.note_dropped_content(ticket, dropped))?;
             let notes = json!(Notes { is_duplicate: notes.is_duplicate || earlier.is_some(), ..notes.clone() });
             // Once rows are released, the digest is what the rest is checked against.
             tx.describe_load(ticket, load.header.as_ref(), Some(&*digest).filter(|_| load.checkpoint == 0))?;

@@ -45,7 +45,8 @@ impl Tx<'_> {
             && self.failed_jobs(id, Failure::System)?.is_empty()
             && self.failed_jobs(id, Failure::Unknown)?.is_empty()
         {
-            return self.note_load(ticket, Step::File, None, None).map(Some);
+            let load = self.note_load(ticket, Step::File, None, None)?;
+            return self.announce_load(id).map(|()| Some(load));
         }
         self.execute("UPDATE loads SET runner = NULL, is_due = 0 WHERE id = ?1", args![id])?;
         Ok(None)

@@ -191,7 +191,7 @@ impl Tx<'_> {
         Ok(())
     }
 
-    /// Every item is final. That may happen again after a restart, but it is announced once.
+    /// Every item is final. That may happen again after a restart.
     fn finish_load(&mut self, id: i64) -> Result<()> {
         if self.execute(
             "UPDATE loads SET is_due = 1, turn = turn + 1 WHERE id = ?1 AND step = 'AWAIT' AND runner IS NULL",
@@ -200,11 +200,16 @@ impl Tx<'_> {
         {
             self.wake();
         }
+        self.announce_load(id)
+    }
+
+    /// Raises LOAD_FINISHED once, and not while the file waits for jobs that may run again.
+    pub(super) fn announce_load(&mut self, id: i64) -> Result<()> {
         let is_wanted =
             self.workflow()?.settings().events.as_ref().is_some_and(|events| events.wants(EventType::LoadFinished));
-        if self.execute("UPDATE loads SET is_announced = 1 WHERE id = ?1 AND is_announced = 0", args![id])? > 0
-            && is_wanted
-        {
+        let sql =
+            "UPDATE loads SET is_announced = 1 WHERE id = ?1 AND is_announced = 0 AND coalesce(step, '') <> 'AWAIT'";
+        if self.execute(sql, args![id])? > 0 && is_wanted {
             let (load, counts) = (self.load(id)?, self.count_latest(id)?);
             let message = format!("{} is finished; {}", load.title(), load.summary(&counts));
             let mut event = load.event(EventType::LoadFinished, message);

@@ -150,6 +150,12 @@ impl Tx<'_> {
         self.execute(sql, args![ticket.load, ticket.turn, json, name, digest]).map(drop)
     }
 
+    /// Records the digest of a file as it was before its pre script.
+    pub fn note_dropped_content(&mut self, ticket: Ticket, digest: &str) -> Result<()> {
+        let sql = "UPDATE loads SET dropped_digest = ?3 WHERE id = ?1 AND turn = ?2";
+        self.execute(sql, args![ticket.load, ticket.turn, digest]).map(drop)
+    }
+
     /// Records the next step, and where its file is and its driver's notes if they are given.
     pub fn note_load(&mut self, ticket: Ticket, step: Step, path: Option<&str>, notes: Option<&Value>) -> Result<Load> {
         let sql = "UPDATE loads SET step = ?3, path = coalesce(?4, path), notes = coalesce(?5, notes)

@@ -204,18 +204,24 @@ impl Db<'_> {
 
     /// The import of this content into `pool` that has yet to succeed.
     pub fn unfinished_import(&self, pool: &str, digest: &str) -> Result<Option<Load>> {
-        self.first_of_content(LoadKind::Import, pool, digest, "state <> 'LOADED'")
+        self.first_of_content(LoadKind::Import, pool, digest, "digest = ?3 AND state <> 'LOADED'")
     }
 
-    /// The first load in which `parser` has taken this content, or is reading it.
-    pub fn earlier_load(&self, parser: &str, digest: &str) -> Result<Option<Load>> {
-        self.first_of_content(LoadKind::Parser, parser, digest, "(state = 'LOADED' OR step = 'READ')")
+    /// The first load in which `parser` has taken this content, or is reading it. `dropped` is the content before a pre script.
+    pub fn earlier_load(&self, parser: &str, digest: &str, dropped: Option<&str>) -> Result<Option<Load>> {
+        let by = |column: &str, digest: &str| {
+            let condition = format!("{column} = ?3 AND (state = 'LOADED' OR step = 'READ')");
+            self.first_of_content(LoadKind::Parser, parser, digest, &condition)
+        };
+        match (by("digest", digest)?, dropped) {
+            (None, Some(dropped)) => by("dropped_digest", dropped),
+            (found, _) => Ok(found),
+        }
     }
 
     fn first_of_content(&self, kind: LoadKind, source: &str, digest: &str, condition: &str) -> Result<Option<Load>> {
         // The `|| ''` keeps both databases on the digest's index.
-        let condition =
-            format!("digest = ?3 AND kind || '' = ?1 AND source || '' = ?2 AND {condition} ORDER BY id LIMIT 1");
+        let condition = format!("{condition} AND kind || '' = ?1 AND source || '' = ?2 ORDER BY id LIMIT 1");
         Ok(self.loads_where(&condition, args![kind, source, digest])?.pop())
     }
 

@@ -120,7 +120,12 @@ impl Facts {
 
         let mut hindrances: Vec<_> = trouble.iter().cloned().collect();
         hindrances.extend(stop.map(|load| {
-            format!("it is stopped, as load {load} failed; run `nightdesk loads retry {load}`, or `nightdesk apply` to go on without it")
+            let stays = parser.leaves_files() && parser.spec.delta_publishing.is_none();
+            let folder = if stays { "input" } else { "error" };
+            format!(
+                "it is stopped, as load {load} failed; correct its file in the {folder} folder and run \
+                 `nightdesk loads retry {load}`, or run `nightdesk apply` to go on without it"
+            )
         }));
         hindrances.extend(missed.map(|due| format!("a file was expected by {due}, and none has come")));
         let is_unexplained = |load: &&UnderWay| trouble.is_none() || load.step == Step::Await;

@@ -337,6 +337,7 @@ CREATE TABLE loads (
     file_name TEXT,
     path TEXT,
     digest TEXT COLLATE "C",
+    dropped_digest TEXT COLLATE "C",
     checkpoint BIGINT NOT NULL DEFAULT 0,
     added BIGINT NOT NULL DEFAULT 0,
     duplicates BIGINT NOT NULL DEFAULT 0,
@@ -362,6 +363,7 @@ CREATE INDEX loads_by_source ON loads (source, id);
 CREATE INDEX loads_by_end ON loads (finished_at) WHERE finished_at IS NOT NULL;
 CREATE INDEX loads_in_trouble ON loads (state, finished_at) WHERE state = 'FAILED' OR rejected > 0;
 CREATE INDEX loads_by_digest ON loads (digest, id) WHERE digest IS NOT NULL;
+CREATE INDEX loads_by_dropped_digest ON loads (dropped_digest, id) WHERE dropped_digest IS NOT NULL;
 CREATE INDEX loads_under_way ON loads (kind, source, id) WHERE step IS NOT NULL;
 CREATE INDEX loads_that_stop ON loads (source, id) WHERE stops_parser = 1;
 CREATE INDEX loads_to_retry ON loads (source, id) WHERE upstream IS NOT NULL AND state = 'FAILED';

@@ -173,6 +173,10 @@ impl<'a> Offered<'a> {
                 None if field.is_required() && !self.open && !is_mapped => {
                     let near = manifest::nearest(name, self.fields.keys().copied());
                     let help = match (near, &output.map) {
+                        _ if self.fields.get("records") == Some(&Yields::List) => format!(
+                            "a job of several records is `{{\"records\": […]}}`; give `{name}` a value in `map`, as in \
+                             `records[1]/{name}`, or use `processFileMode: RECORD_BY_RECORD`"
+                        ),
                         (Some(near), Some(_)) => format!("in `map`, rename `{near}` to `{name}`"),
                         (Some(near), None) => {
                             format!("add `map: {{\"*\": ., {name}: {near}}}`, or rename one of the two")
