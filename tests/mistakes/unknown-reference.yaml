@@ -16,4 +16,4 @@ command: [cat]
 ---
 kind: Credential
 name: erp
-secrets: {}
+secrets: {password: {fromEnv: ERP_PASSWORD}}
