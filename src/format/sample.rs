@@ -76,7 +76,7 @@ impl Sample {
                 }));
                 let filled = cells.iter().rposition(|cell| !cell.text.is_empty());
                 let fits = filled.is_some_and(|last| last < width) && (is_sheet || cells.len() >= width);
-                if fits && !total_row::is_labelled(batch, row) {
+                if fits && total_row::label(batch, row).is_none() {
                     cells.resize(width, SampleCell { text: "", is_native: false });
                     take(row.line, &cells);
                 }
