@@ -14,7 +14,6 @@ mod scripts;
 
 use std::fmt::Write as _;
 use std::io::Write as _;
-use std::os::unix::process::CommandExt;
 
 use serde_json::{Value, json};
 
@@ -64,16 +63,7 @@ impl Desk {
 
     /// As a user whom the modes of files bind, even if the tests run as root.
     fn once_without_privileges(&self) -> Outcome {
-        let mut command = self.command(&["run", "--once", "manifests"]);
-        // SAFETY: the closure makes only system calls. They drop the two capabilities that override modes.
-        unsafe {
-            command.pre_exec(|| {
-                libc::prctl(libc::PR_CAPBSET_DROP, 1, 0, 0, 0);
-                libc::prctl(libc::PR_CAPBSET_DROP, 2, 0, 0, 0);
-                Ok(())
-            });
-        }
-        Outcome::of(&mut command)
+        Outcome::of(&mut self.unprivileged(&["run", "--once", "manifests"]))
     }
 
     /// Runs a command until it is killed at `point`, and has its lease run out.
@@ -82,7 +72,7 @@ impl Desk {
         let mut command = self.command(&line.split(' ').collect::<Vec<_>>());
         let outcome = Outcome::of(command.env("NIGHTDESK_CRASH_AT", point));
         assert_eq!(outcome.code, None, "`{point}` was not reached: {outcome:?}");
-        self.on_postgres("UPDATE runners SET lease_until = 0");
+        self.expire_leases();
     }
 
     fn on_postgres(&self, statement: &str) {

@@ -67,7 +67,7 @@ fn a_frozen_runners_load_is_resumed_and_it_moves_and_commits_nothing_when_it_wak
     let frozen = desk.deliver("a.csv", "id\n1\n").start("manifests");
     wait_until("it has the file", || desk.path("manifests/first").exists());
     frozen.signal(Signal::STOP);
-    desk.on_postgres("UPDATE runners SET lease_until = 0");
+    desk.expire_leases();
     desk.once().ok();
     desk.write("manifests/go", "");
     frozen.signal(Signal::CONT);

@@ -1,6 +1,7 @@
 use std::cell::Cell;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
@@ -44,6 +45,14 @@ impl Desk {
     /// What `--store` would be given.
     pub fn store(&self) -> String {
         self.database.as_ref().map_or_else(|| self.path(".nightdesk").display().to_string(), Database::url)
+    }
+
+    /// Spares a test the wait for the lease of a runner that it has killed.
+    pub fn expire_leases(&self) {
+        if let Some(database) = &self.database {
+            let mut client = postgres::Client::connect(&database.url(), postgres::NoTls).unwrap();
+            client.batch_execute("UPDATE runners SET lease_until = 0").unwrap();
+        }
     }
 
     /// Moves the time of every command, running ones too.
@@ -91,8 +100,28 @@ impl Desk {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_nightdesk"));
-        command.args(args).current_dir(self.folder.path()).stdin(Stdio::null());
+        self.command_under(&[], args)
+    }
+
+    /// As a user whom the modes of files bind, even if the tests run as root.
+    pub fn unprivileged(&self, args: &[&str]) -> Command {
+        let mut command = self.command(args);
+        // SAFETY: the closure makes only system calls. They drop the two capabilities that override modes.
+        unsafe {
+            command.pre_exec(|| {
+                libc::prctl(libc::PR_CAPBSET_DROP, 1, 0, 0, 0);
+                libc::prctl(libc::PR_CAPBSET_DROP, 2, 0, 0, 0);
+                Ok(())
+            });
+        }
+        command
+    }
+
+    /// `wrapper` is a program that starts another, such as `strace`, with its own arguments.
+    pub fn command_under(&self, wrapper: &[&str], args: &[&str]) -> Command {
+        let words = [wrapper, &[env!("CARGO_BIN_EXE_nightdesk")], args].concat();
+        let mut command = Command::new(words[0]);
+        command.args(&words[1..]).current_dir(self.folder.path()).stdin(Stdio::null());
         command.env("NIGHTDESK_CLOCK_SHIFT", self.path(".clock")).env("NIGHTDESK_USER", "tester");
         command.env("NIGHTDESK_STORE", self.database.as_ref().map(Database::url).unwrap_or_default());
         command.envs(self.env.iter().cloned());

@@ -23,12 +23,17 @@ impl Desk {
 }
 
 impl Runner {
-    pub fn start(desk: &Desk, command: &mut Command) -> Self {
+    /// Does not wait for it to sign on, so it has no `url`.
+    pub fn spawn(command: &mut Command) -> Self {
         let log = NamedTempFile::new().unwrap();
         let output = || File::options().append(true).open(log.path()).unwrap();
         let child = command.stdout(output()).stderr(output()).spawn().unwrap();
-        let mut runner = Self { child, log, url: String::new() };
-        let suffix = format!(":{}", runner.child.id());
+        Self { child, log, url: String::new() }
+    }
+
+    pub fn start(desk: &Desk, command: &mut Command) -> Self {
+        let mut runner = Self::spawn(command);
+        let suffix = format!(":{}", runner.id());
         wait_until("the runner signs on", || {
             assert!(runner.child.try_wait().unwrap().is_none(), "the runner ended");
             let status = desk.run("status -o json").json().pop().unwrap_or_default();
@@ -37,6 +42,10 @@ impl Runner {
             own.map(|own| runner.url = own["url"].as_str().unwrap().into()).is_some()
         });
         runner
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
     }
 
     pub fn log(&self) -> String {
