@@ -54,6 +54,15 @@ pub fn exists(path: &Path) -> Result<bool> {
     }
 }
 
+/// A file only counts as gone while its folder is there. Otherwise it may be on a share that will come back.
+pub fn require_folder(folder: &Path) -> Result<()> {
+    let advice = "mount it or put it back or, if it is gone for good, create it";
+    folder
+        .is_dir()
+        .then_some(())
+        .ok_or_else(|| Error::Disk(format!("the folder `{}` has gone; {advice}", folder.display())))
+}
+
 pub fn sync_folder(folder: &Path) -> Result<()> {
     match File::open(folder).and_then(|folder| folder.sync_all()) {
         // Some network file systems sync folders by themselves, and refuse to be asked.

@@ -8,7 +8,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{TYPED, desk, manifest};
+use super::{TYPED, desk, manifest, numbered};
 use crate::support::{Desk, wait_until};
 
 pub fn other_file_system() -> TempDir {
@@ -148,6 +148,19 @@ fn a_read_only_folder_holds_its_load_up_and_loses_nothing() {
         assert!(matches!(desk.once_without_privileges().code, Some(0 | 3)));
         assert_eq!((desk.ids(), desk.files_in("out")), (json!(["1"]), vec!["inbox-1-1.xml".into()]), "{folder}");
         assert_eq!(desk.files_in("in"), ["done/a.csv", "error/a.rejected-1.csv", "error/a.rejected-1.csv.error.json"]);
+    }
+}
+
+#[test]
+fn a_load_waits_for_a_working_folder_that_is_away_with_its_file() {
+    for point in ["intake.source-removed", "load.ended"] {
+        let desk = desk("", "");
+        desk.deliver("a.csv", numbered(1..=1)).crash_at(point, "run --once manifests");
+        fs::rename(desk.path("manifests/in/.working"), desk.path("away")).unwrap();
+        desk.once().exits(1).says(".working` has gone");
+        fs::rename(desk.path("away"), desk.path("manifests/in/.working")).unwrap();
+        desk.once().ok();
+        assert_eq!((desk.ids(), desk.files_in("in")), (json!(["1"]), vec!["done/a.csv".to_owned()]), "{point}");
     }
 }
 

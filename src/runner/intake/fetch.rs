@@ -31,6 +31,10 @@ impl Trip<'_> {
     /// Says whether the file is in the working folder now.
     pub fn fetch(&mut self, growing: Option<&File>) -> Result<bool> {
         let (kept, hidden) = (self.kept(), self.hidden_in(&self.subfolder()));
+        // The file may be in there already. Only a load that is withdrawn would leave it there unnoticed.
+        if self.load.retries == 0 && self.origin()?.is_none() {
+            disk::require_folder(&self.parser.working_directory)?;
+        }
         disk::make_folder(&self.subfolder())?;
         self.hold()?;
         let (origin, is_there) = (self.origin()?, disk::exists(&kept)?);
@@ -56,6 +60,8 @@ impl Trip<'_> {
             self.origin()?.filter(|from| !stays && (self.notes.filed.is_none() || disk::have_same_content(from, &kept)))
         {
             disk::remove_synced(&from)?;
+        } else if !stays && self.load.retries == 0 {
+            disk::require_folder(&self.parser.input_directory)?;
         }
         crate::crash::point("intake.source-removed");
         if let Some(path) = self.set_aside()?.filter(|path| !path.exists()) {
@@ -73,6 +79,7 @@ impl Trip<'_> {
         if fs::remove_dir(self.subfolder()).is_err() && disk::exists(&self.kept())? {
             return Ok(());
         }
+        disk::require_folder(&self.parser.working_directory)?;
         let ticket = self.load.ticket();
         self.write(move |tx| tx.withdraw_load(ticket))
     }

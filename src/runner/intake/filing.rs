@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::trip::{Filed, Trip, subfolder_name};
+use super::trip::{FILE_MISSING, Filed, Trip, subfolder_name};
 use crate::load::Result;
 use crate::load::disk::{self, Failing};
 use crate::manifest::PostProcessing;
@@ -39,6 +39,7 @@ impl Trip<'_> {
         if !is_loaded && path.is_some() {
             self.hold()?;
             clear(&self.subfolder())?;
+            self.require_working_folder()?;
         }
         let last_path =
             path.map_or(self.load.path.clone(), |path| (path != self.kept()).then(|| path.display().to_string()));
@@ -72,7 +73,13 @@ impl Trip<'_> {
                 return disk::remove_synced(&kept).map(|()| Some(to));
             }
         }
-        Ok(planned)
+        self.require_working_folder().map(|()| planned)
+    }
+
+    /// Unless the load has failed for the lack of its file, and so says where to look.
+    fn require_working_folder(&self) -> Result<()> {
+        let is_missed = self.load.fault.as_ref().is_some_and(|fault| fault["msgCode"] == FILE_MISSING);
+        if is_missed { Ok(()) } else { disk::require_folder(&self.parser.working_directory) }
     }
 
     fn plan(&mut self, folder: &Path) -> Result<PathBuf> {

@@ -198,6 +198,8 @@ impl Round<'_> {
         if self.shift.is_closing() {
             return Err(Error::Stopped);
         }
+        // Made before the claim, so that a load which finds it missing knows that it has gone.
+        disk::make_folder(&self.parser.working_directory)?;
         let (runner, revision, source) = (self.shift.runner.clone(), self.revision, self.parser.name.clone());
         let new = NewLoad {
             kind: LoadKind::Parser,

@@ -21,6 +21,8 @@ use crate::runner::Shift;
 use crate::store::{self, Conclusion, Load, Step, Tx};
 use crate::workflow::{Parser, Workflow};
 
+pub(super) const FILE_MISSING: &str = "FILE_MISSING";
+
 /// What the store keeps for the trip.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Notes {
@@ -209,7 +211,7 @@ impl<'a> Trip<'a> {
     fn miss(&mut self) -> Result<()> {
         let (id, path) = (self.load.id, self.load.path.clone().unwrap_or_else(|| self.arrival().display().to_string()));
         let message = format!("`{path}` is no longer there; put it back, and run `nightdesk loads retry {id}`");
-        self.end(Conclusion::failed("FILE_MISSING", "the file has gone", &message))
+        self.end(Conclusion::failed(FILE_MISSING, "the file has gone", &message))
     }
 
     fn end(&mut self, conclusion: Conclusion) -> Result<()> {
