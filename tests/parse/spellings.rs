@@ -68,6 +68,15 @@ fn a_declared_spelling_needs_no_settling() {
 }
 
 #[test]
+fn a_pattern_takes_no_short_or_signed_year_for_a_whole_one() {
+    let dates = column("DATE, pattern: '%d.%m.%Y'", &["25.01.2027", "25.01.27", "4.4.-420", "01.01.0001"]).exits(3);
+    assert_eq!(dates.says("line 3").says("line 4").json(), [json!({"v": "2027-01-25"}), json!({"v": "0001-01-01"})]);
+    column("DATETIME, pattern: '%F %R %z'", &["2027-01-25 09:30 +0530", "2027-01-25 09:30 +053015"])
+        .exits(3)
+        .says("line 3");
+}
+
+#[test]
 fn a_value_that_is_spelled_unlike_the_rest_is_rejected() {
     column("DECIMAL", &["1,5", "2.5", "3,5"]).exits(3).says("line 3: `v`: `2.5` is not spelled like the rest");
 }

@@ -81,12 +81,14 @@ fn month_named(name: &str) -> Option<i8> {
 
 pub fn read_pattern(field_type: FieldType, text: &str, pattern: &str) -> Option<Value<'static>> {
     let parts = BrokenDownTime::parse(pattern, text).ok()?;
-    // `%Y` also takes the two digits of `25.01.27`, as the year 27.
-    if parts.year().is_some_and(|year| year < 1000 && !text.contains(&format!("{year:04}"))) {
+    let date = parts.to_date().ok()?;
+    // `%Y` would take `27` for the year 27, and a sign too. The plain spelling has no place for an offset's seconds.
+    let is_whole_year = date.year() >= 1000 || (date.year() >= 0 && text.contains(&format!("{:04}", date.year())));
+    if !is_whole_year || parts.offset().is_some_and(|offset| offset.seconds() % 60 != 0) {
         return None;
     }
     Some(match field_type {
-        FieldType::Date => Value::Date(parts.to_date().ok()?),
+        FieldType::Date => Value::Date(date),
         _ => Value::DateTime(Moment { civil: parts.to_datetime().ok()?, offset: parts.offset() }),
     })
 }
