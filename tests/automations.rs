@@ -365,3 +365,24 @@ fn a_runner_takes_up_a_new_revision_and_a_running_task_keeps_its_own() {
     wait_until("both are done", || desk.states() == json!(["DONE", "DONE"]));
     assert_eq!([1, 2].map(|id| desk.row(&format!("items show {id}"))["log"].clone()), ["one\n", "two\n"]);
 }
+
+#[test]
+fn temporary_folders_are_cleared_after_a_kill_and_made_anew_after_a_cleaning() {
+    let desk = Desk::with_bot("trigger: ALWAYS", "mode: ITEM", "echo '{}' >\"$NIGHTDESK_RESULT\"");
+    let temporary = desk.path("temporary");
+    std::fs::create_dir(&temporary).unwrap();
+    let desk = desk.with_env("TMPDIR", temporary.to_str().unwrap());
+    let folders = || temporary.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect::<Vec<_>>();
+    let killed = desk.start("");
+    wait_until("the first runner has a folder", || folders().len() == 1);
+    let abandoned = folders();
+    drop(killed);
+    desk.expire_leases();
+
+    let _runner = desk.start("");
+    wait_until("only the second has one", || folders().len() == 1 && folders() != abandoned);
+    std::fs::remove_dir(&folders()[0]).unwrap();
+    desk.add(&["a=1"]);
+    wait_until("the item is finished", || !desk.row("items list work")["finishedAt"].is_null());
+    assert_eq!(desk.states(), json!(["DONE"]));
+}

@@ -6,34 +6,54 @@
 use std::fs::{self, File, Permissions};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use parking_lot::Mutex;
 use tempfile::TempDir;
 
 use super::guard::{MARKER, MARKER_PREFIX, Ward};
 
-pub struct Scratch {
+pub struct Scratch(Mutex<Locked>);
+
+struct Locked {
     folder: TempDir,
     _lock: File,
+}
+
+impl Locked {
+    fn new() -> io::Result<Self> {
+        loop {
+            let folder = private().prefix(&prefix(&MARKER)).tempdir()?;
+            let lock = File::open(folder.path()).and_then(|lock| lock.lock().map(|()| lock));
+            // Until it was locked, another runner could take it for abandoned.
+            if folder.path().exists() {
+                return Ok(Self { folder, _lock: lock? });
+            }
+        }
+    }
 }
 
 impl Scratch {
     pub fn new() -> io::Result<Self> {
         for other in folders(MARKER_PREFIX) {
-            // An empty one may be about to be locked.
-            let has_files = other.read_dir().is_ok_and(|mut entries| entries.next().is_some());
-            if has_files && File::open(&other).is_ok_and(|folder| folder.try_lock().is_ok()) {
+            if let Ok(folder) = File::open(&other)
+                && folder.try_lock().is_ok()
+            {
                 let _ = fs::remove_dir_all(other);
             }
         }
-        let folder = private().prefix(&prefix(&MARKER)).tempdir()?;
-        let lock = File::open(folder.path())?;
-        lock.lock()?;
-        Ok(Self { folder, _lock: lock })
+        Ok(Self(Mutex::new(Locked::new()?)))
     }
 
-    pub fn path(&self) -> &Path {
-        self.folder.path()
+    /// A new folder, if whatever cleans the temporary files has removed the last.
+    pub fn path(&self) -> PathBuf {
+        let mut current = self.0.lock();
+        if !current.folder.path().exists()
+            && let Ok(new) = Locked::new()
+        {
+            *current = new;
+        }
+        current.folder.path().into()
     }
 
     /// A folder inside it, which the guard has in its care before any process is started.

@@ -23,7 +23,7 @@ pub(super) enum Outcome {
 }
 
 pub(super) fn run(run: &Run, spool: &mut Spool) -> Result<Outcome> {
-    let scratch = run.shift.scratch();
+    let scratch = &run.shift.scratch();
     let folder = run.shift.private_folder().failing("write in", scratch)?;
     let (input, script) = (input::write(run, folder.path())?, script_path(run, folder.path())?);
     crate::crash::point("datasource.input-written");

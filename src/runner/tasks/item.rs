@@ -29,12 +29,12 @@ struct Written {
 }
 
 pub(super) fn work_off(worker: &Worker, mut command: Command, mut items: Vec<Item>) -> Result<Option<Box<Assignment>>> {
-    let result = worker.shift.scratch().join(format!("result-{}.json", worker.assignment.holder.worker));
-    command.environment.set("NIGHTDESK_RESULT", &result);
     while let Some(item) = items.pop() {
         if worker.shift.is_aborted() {
             return worker.retire(runner_stopped());
         }
+        let result = worker.shift.scratch().join(format!("result-{}.json", worker.assignment.holder.worker));
+        command.environment.set("NIGHTDESK_RESULT", &result);
         worker.log.turn_to(Some(item.id));
         let mut line = serde_json::to_vec(&item)?;
         line.push(b'\n');
