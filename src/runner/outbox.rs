@@ -2,7 +2,7 @@
 //!
 //! A hidden name holds its writer's id, and only the one that the store names is ever renamed, so each file appears once.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -103,9 +103,7 @@ impl Folder {
         let own = runner.id;
         for letter in letters.iter().filter(|letter| letter.staged_by.is_none()) {
             self.write(letter, &self.hidden(letter, own))?;
-            if let Some(earlier) = letter.runner.filter(|earlier| *earlier != own) {
-                disk::remove(&self.hidden(letter, earlier))?;
-            }
+            crate::crash::point("outbox.file-written");
         }
         disk::sync_folder(&self.path)?;
         crate::crash::point("outbox.written");
@@ -115,15 +113,33 @@ impl Folder {
             disk::reveal(&self.hidden(letter, letter.staged_by.unwrap_or(own)), self.name(letter).as_ref())?;
             crate::crash::point("outbox.shown");
         }
+        if letters.iter().any(|letter| letter.runner.is_some()) {
+            self.sweep(letters)?;
+        }
         disk::sync_folder(&self.path)
+    }
+
+    /// Removes what any number of earlier runners wrote of these letters, which have been shown.
+    fn sweep(&self, letters: &[Letter]) -> load::Result<()> {
+        let stems: HashSet<_> = letters.iter().map(|letter| self.hidden_stem(letter)).collect();
+        for entry in self.path.read_dir().failing("read the folder", &self.path)?.flatten() {
+            if entry.file_name().to_string_lossy().rsplit_once('-').is_some_and(|(stem, _)| stems.contains(stem)) {
+                disk::remove(&entry.path())?;
+            }
+        }
+        Ok(())
     }
 
     fn name(&self, letter: &Letter) -> String {
         disk::output_name(&self.outbox.automation, letter.load.unwrap_or(0), letter.item, self.format)
     }
 
+    fn hidden_stem(&self, letter: &Letter) -> String {
+        format!(".{}.{}", self.name(letter), letter.id)
+    }
+
     fn hidden(&self, letter: &Letter, runner: i64) -> PathBuf {
-        self.path.join(format!(".{}.{}-{runner}.part", self.name(letter), letter.id))
+        self.path.join(format!("{}-{runner}.part", self.hidden_stem(letter)))
     }
 
     fn write(&self, letter: &Letter, path: &Path) -> load::Result<()> {
