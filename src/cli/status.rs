@@ -107,7 +107,10 @@ fn describe(status: &store::Status) -> String {
     let footer = match (status.revision, status.runners.len()) {
         (0, _) => "nothing has been applied; run `nightdesk apply`".to_owned(),
         (revision, 0) => format!("revision {revision}; no runner is up, start one with `nightdesk run`"),
-        (revision, _) => format!("revision {revision}"),
+        (revision, _) => match &status.reason {
+            Some(reason) => format!("revision {revision}; {reason}"),
+            None => format!("revision {revision}"),
+        },
     };
     sections.concat() + &footer + "\n"
 }

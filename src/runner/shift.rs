@@ -1,6 +1,6 @@
 //! One registration of a runner with the store, and what its duties share for as long as that lasts.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -12,7 +12,7 @@ use super::order::Order;
 use super::{Options, Shutdown, TICK, lease};
 use crate::clock::millis;
 use crate::process::{Scratch, Stop};
-use crate::store::{Error, Result, Runner, RunnerSpec, Store, Tx};
+use crate::store::{Error, Outage, Result, Runner, RunnerSpec, Store, Tx};
 
 pub(super) struct Shift {
     pub store: Store,
@@ -86,7 +86,7 @@ impl Shift {
     }
 
     /// A private folder, which goes with the shift.
-    pub fn scratch(&self) -> &Path {
+    pub fn scratch(&self) -> PathBuf {
         self.scratch.path()
     }
 
@@ -206,6 +206,7 @@ pub(super) struct Patience<'a> {
     shutdown: &'a Shutdown,
     limit: Duration,
     since: Option<Instant>,
+    announced: Option<Outage>,
 }
 
 impl<'a> Patience<'a> {
@@ -215,7 +216,7 @@ impl<'a> Patience<'a> {
             (true, true) => Duration::from_mins(1),
             (true, false) => Duration::from_secs(1),
         };
-        Self { store, shutdown, limit, since: None }
+        Self { store, shutdown, limit, since: None, announced: None }
     }
 
     pub fn of(shift: &'a Shift) -> Self {
@@ -232,11 +233,13 @@ impl<'a> Patience<'a> {
         if is_first {
             tracing::warn!("{error}; waiting for it");
         }
+        self.announced = self.announced.take().or_else(|| self.store.announce_outage(&error));
         std::thread::sleep((outage / 2).clamp(Duration::from_millis(20), Duration::from_secs(1)));
         Ok(())
     }
 
     pub fn recover(&mut self) {
+        self.announced = None;
         if self.since.take().is_some() {
             tracing::info!("the store is back");
         }

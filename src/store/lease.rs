@@ -44,6 +44,8 @@ impl Store {
         for _ in 0..50 {
             match file.try_lock() {
                 Ok(()) => {
+                    // Without it the runner works all the same, and its log tells of an outage.
+                    let _ = super::outage::reserve_room(folder);
                     self.write(|tx| tx.runners()?.iter().try_for_each(|runner| tx.bury_runner(runner))).wait()?;
                     return Ok(RunnerLock(Some(file)));
                 }

@@ -33,6 +33,7 @@ mod lease;
 mod loads;
 mod logs;
 mod migrate;
+mod outage;
 mod outbox;
 mod outputs;
 mod plan;
@@ -87,6 +88,7 @@ pub use loads::{
     NewLoad, ParserStatus, Reject, RowState, RunTotals, Sighting, Slice, SourceRow, Staged, Step, Ticket, WaitingFile,
 };
 pub use logs::LogEntry;
+pub use outage::Outage;
 pub use outbox::{Letter, Outbox};
 pub use plan::{Gravity, Impact, Plan};
 pub use pools::{Pool, Standing};

@@ -19,6 +19,8 @@ use crate::workflow::{Automation, Workflow};
 pub struct Status {
     /// 0 until the first `apply`.
     pub revision: i64,
+    /// Why nothing at all is moving: the store is full or locked.
+    pub reason: Option<String>,
     pub datapools: Vec<PoolStatus>,
     pub automations: Vec<AutomationStatus>,
     pub parsers: Vec<ParserStatus>,
@@ -128,7 +130,7 @@ impl Scene<'_> {
     fn automation(&self, automation: &Automation, pending: i64, next_run: Option<Timestamp>) -> AutomationStatus {
         let (unwritten, trouble) = self.unwritten.get(&automation.name).cloned().unwrap_or_default();
         let spec = &automation.spec;
-        let reason = lack_of_runners(self.runners, &spec.runs_on).filter(|_| pending > 0);
+        let reason = lack_of_runners(self.runners, &spec.runs_on).filter(|_| pending > 0 || unwritten > 0);
         let running = self.crew.working_on(&spec.name);
         AutomationStatus {
             name: spec.name.clone(),
@@ -171,7 +173,8 @@ impl Db<'_> {
         let datasources = (workflow.datasources())
             .map(|it| self.datasource_status(it, &runners, next_run(Timed::Datasource, &it.name)))
             .collect::<Result<_>>()?;
-        Ok(Status { revision: self.revision, datapools, automations, parsers, datasources, schedules, runners })
+        let (revision, reason) = (self.revision, self.outage());
+        Ok(Status { revision, reason, datapools, automations, parsers, datasources, schedules, runners })
     }
 
     pub fn pool_status(&self, name: &str) -> Result<PoolStatus> {

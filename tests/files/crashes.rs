@@ -167,8 +167,18 @@ fn a_bots_output_files() {
     for point in ["outbox.written", "outbox.staged", "outbox.shown"] {
         let desk = Desk::with_bot("trigger: ALWAYS", "mode: ITEM\noutputs: [{directory: out, format: CSV}]", "");
         desk.add(&["id=1"]).crash_at(point, ONCE);
+        assert!(desk.row("status")["automations"][0]["reason"].as_str().unwrap().contains("no runner"), "{point}");
         desk.once().ok();
         assert_eq!(desk.files_in("out"), ["bot-0-1.csv"], "{point}");
         assert_eq!(desk.read("manifests/out/bot-0-1.csv"), "id\n1\n");
     }
+}
+
+#[test]
+fn a_bots_output_file_after_two_crashes_in_a_row() {
+    let desk = Desk::with_bot("trigger: ALWAYS", "mode: ITEM\noutputs: [{directory: out, format: CSV}]", "");
+    desk.add(&["id=1"]).crash_at("outbox.file-written", ONCE);
+    desk.crash_at("outbox.file-written", ONCE);
+    desk.once().ok();
+    assert_eq!(desk.files_in("out"), ["bot-0-1.csv"]);
 }
