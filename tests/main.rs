@@ -4,6 +4,7 @@ mod api;
 mod apply;
 mod automations;
 mod botcity;
+mod campaign;
 mod cluster;
 mod console;
 mod copies;
