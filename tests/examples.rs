@@ -56,3 +56,56 @@ fn the_manuals_bots_work() {
         assert_eq!(desk.states(), json!(["DONE"]));
     }
 }
+
+#[test]
+fn the_readmes_manifest_prints_what_the_readme_shows() {
+    let block = |language| blocks("README.md".as_ref(), language).swap_remove(0);
+    let desk = Desk::with_manifest(&block("yaml"));
+    desk.write("manifests/post_invoice.py", "").write("manifests/inbox/a.csv", "invoice,amount\nA,1\nB,2\nA,1\nC,3\n");
+    desk.run("run --once manifests").ok().prints(&block("text"));
+}
+
+#[test]
+fn the_hr_export_queues_only_what_has_changed() {
+    let desk = fresh_clone();
+    desk.run("apply manifests/hr").ok();
+    desk.run("reload hr-export").ok();
+    desk.write("manifests/hr/positions.json", desk.read("manifests/hr/positions.json").replace("0420", "0430"));
+    desk.run("reload hr-export").ok();
+    assert_eq!(
+        desk.column("items list position-changes", "/values/position"),
+        json!(["00412", "00587", "00603", "00587"])
+    );
+}
+
+fn pages() -> impl Iterator<Item = PathBuf> {
+    let files = files_under(&Path::new(PROJECT).join("docs")).into_keys();
+    files.filter(|file| file.extension() == Some("md".as_ref())).map(|page| Path::new("docs").join(page))
+}
+
+/// A block may lean on manifests that it does not show, so only names that it cannot find are let pass.
+#[test]
+fn the_manuals_manifests_are_valid() {
+    let mut checked = 0;
+    for page in pages() {
+        for block in blocks(&page, "yaml").iter().filter(|block| block.starts_with("kind:")) {
+            let found = Desk::with_manifest(block).run("validate --format json").json();
+            let is_fault = |one: &&serde_json::Value| {
+                one["severity"] == "error" && !one["message"].as_str().unwrap().starts_with("there is no ")
+            };
+            assert_eq!(found.iter().find(is_fault), None, "in {}:\n{block}", page.display());
+            checked += 1;
+        }
+    }
+    assert!(checked >= 10, "only {checked} blocks were found");
+}
+
+#[test]
+fn the_manuals_links_lead_somewhere() {
+    let link = regex::Regex::new(r"\]\(([\w./-]+)[#)]").unwrap();
+    for page in pages().chain(["README.md".into()]).map(|page| Path::new(PROJECT).join(page)) {
+        for target in link.captures_iter(&std::fs::read_to_string(&page).unwrap()) {
+            assert!(page.with_file_name(&target[1]).exists(), "{} links to {}", page.display(), &target[1]);
+        }
+    }
+}
