@@ -20,10 +20,9 @@ use crate::store::{Error, Result};
 pub const FILE: &str = "nightdesk.db";
 const SYNCED: &str = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;";
 const SETTINGS: &str = "
-    PRAGMA page_size = 8192;
     PRAGMA journal_mode = WAL;
     PRAGMA cache_size = -16000;
-    PRAGMA wal_autocheckpoint = 2000;
+    PRAGMA wal_autocheckpoint = 4000;
     PRAGMA journal_size_limit = 67108864;";
 const LOCK_POLL: Duration = Duration::from_micros(500);
 const LOCK_POLLS: i32 = 20_000;
