@@ -155,7 +155,7 @@ impl Tx<'_> {
             let delay = failure.and_then(|failure| retry_delay(pool.spec(), row.attempt, failure));
             match delay {
                 Some(delay) => {
-                    retries.push((ItemRow { lane, failure: *failure, ..ItemRow::clone(row) }, self.now + delay))
+                    retries.push((ItemRow { lane, failure: *failure, ..ItemRow::clone(row) }, self.now + delay));
                 }
                 None => finals.push(*row),
             }
