@@ -19,7 +19,7 @@ schema: [{name: invoice, unique: true}, {name: amount, type: DECIMAL}]
 kind: Automation
 name: bot
 mode: ITEM
-command: [sh, -c, 'echo "größe ok"; ! grep -q B']
+command: [sh, -c, 'echo "größe ok"; ! grep -q invoice.:.B']
 "#;
 
 /// A store with a load, a reject, a retry, logs, a token and a pending item.
