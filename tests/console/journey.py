@@ -1,5 +1,6 @@
 """Drives Chromium through an operator's morning. Its arguments are a sign-in link, a VIEWER's token and an OPERATOR's."""
 
+import faulthandler
 import json
 import shutil
 import sys
@@ -21,6 +22,7 @@ FLAGS = [
     "--disable-sync",
 ]
 
+faulthandler.dump_traceback_later(300, exit=True)
 faults = []
 expect.set_options(timeout=30_000)
 
@@ -121,6 +123,9 @@ def watch_the_bot(page):
     other = page.context.new_page()
     other.goto(POOL)
     press(other, "Activate")
+    # Closing a tab while it navigates can hang, and Playwright puts no time limit on it.
+    expect(other.get_by_role("button", name="Deactivate", exact=True)).to_be_visible()
+    other.wait_for_load_state()
     other.close()
     expect(page.get_by_role("link", name="Done 2")).to_be_visible()
     expect(row(page, "A-4")).to_contain_text("no supplier <i>Nobody</i>")
