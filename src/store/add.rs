@@ -23,7 +23,7 @@ pub struct Batch {
     /// The pools, as the revision that made the items defines them.
     pub pools: Vec<Arc<workflow::Pool>>,
     pub entries: Vec<Entry>,
-    pub user: Option<String>,
+    pub user: Option<Arc<str>>,
     pub load: Option<i64>,
     /// If the jobs are outputs, the item that each came from.
     pub origins: Vec<i64>,
@@ -98,7 +98,7 @@ impl Tx<'_> {
             count => format!("item {} of {count}: {why}; none was added", position + 1),
         };
         let mut batch =
-            Batch { pools: vec![pool.definition.clone()], user: Some(actor.name.clone()), ..Batch::default() };
+            Batch { pools: vec![pool.definition.clone()], user: Some(actor.name.as_str().into()), ..Batch::default() };
         for (job, Addition { values, priority, not_before }) in additions.iter().enumerate() {
             check_priority(*priority)?;
             let item = route::admit(&pool.definition, values).map_err(|misfit| Error::Invalid(at(job, &misfit)))?;
@@ -148,7 +148,7 @@ impl Tx<'_> {
                 }
                 last_id += 1;
                 placements.push(Placement::Added(last_id));
-                let (user, load) = (batch.user.as_deref(), batch.load);
+                let (user, load) = (batch.user.as_ref(), batch.load);
                 drafts[*pool].push(Draft { id: last_id, item, user, load, line: *line, origin, parent: None });
             }
         }

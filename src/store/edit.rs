@@ -13,6 +13,7 @@ use super::sql::args;
 use super::{Actor, Error, Item, Pool, Result, Tx};
 use crate::manifest::ItemState;
 use crate::route::{self, NewItem};
+use crate::rules::Failure;
 
 #[derive(Clone, Debug)]
 pub enum Change {
@@ -39,18 +40,18 @@ impl Change {
 
     /// `awaited` are the loads whose files wait for their jobs.
     pub(super) fn check(&self, row: &ItemRow, awaited: &[i64]) -> Result<()> {
-        let (id, state, done) = (row.id, row.lane.state(), self.past_tense());
-        let refusal = match (self, row.child) {
+        let (id, state, done) = (row.id, row.fate.lane.state(), self.past_tense());
+        let refusal = match (self, row.child()) {
             (Self::Restart { .. }, _) if state == ItemState::Timeout => {
                 format!(
                     "item {id} is TIMEOUT; find out what happened, and settle it with `items done` or `items error`"
                 )
             }
-            (Self::Restart { .. }, _) if !row.lane.is_finished() => {
+            (Self::Restart { .. }, _) if !row.fate.lane.is_finished() => {
                 format!("item {id} is {state}; only a finished item can be restarted")
             }
             (Self::Restart { .. }, Some(child)) => format!("item {id} has been tried again already, as item {child}"),
-            (Self::Restart { unknown: false, .. }, None) if row.outcome_unknown() => {
+            (Self::Restart { unknown: false, .. }, None) if row.fate.outcome_unknown() => {
                 format!(
                     "the outcome of item {id} is unknown, so its work may have been done; add `--unknown` to restart it"
                 )
@@ -58,7 +59,7 @@ impl Change {
             (Self::Restart { .. }, None) => return Ok(()),
             // Cancelling is also how a failed job is given up, so that its file can be acknowledged.
             (Self::Cancel { .. }, None)
-                if row.lane == ERROR && row.own_load().is_some_and(|load| awaited.contains(&load)) =>
+                if row.fate.lane == ERROR && row.fate.own_load().is_some_and(|load| awaited.contains(&load)) =>
             {
                 return Ok(());
             }
@@ -77,9 +78,9 @@ fn revise(pool: &Pool, context: &Context, row: &ItemRow, set: &Map<String, Value
     values.extend(set.clone());
     let item = admit(&values).map_err(|misfit| Error::Invalid(format!("item {}: {misfit}", row.id)))?;
     // A sequence key follows the values if the pool gave it, and stays if the item brought it.
-    let follows = !set.is_empty() && admit(&old).is_ok_and(|before| before.sequence_key == row.sequence_key);
-    let sequence_key = if follows { item.sequence_key } else { row.sequence_key.clone() };
-    Ok(NewItem { priority: row.priority, reference: row.reference.clone(), sequence_key, ..item })
+    let follows = !set.is_empty() && admit(&old).is_ok_and(|before| before.sequence_key == row.fate.sequence_key);
+    let sequence_key = if follows { item.sequence_key } else { row.fate.sequence_key.clone() };
+    Ok(NewItem { priority: row.fate.priority, reference: row.reference.clone(), sequence_key, ..item })
 }
 
 /// Gives `item`'s key to the chain of `row`, unless another item has it.
@@ -119,21 +120,21 @@ impl Tx<'_> {
             let allowed = change.check(&row, &awaited);
             outcomes.insert(row.id, allowed.clone().map(|()| row.id));
             if allowed.is_ok() {
-                by_pool.entry(row.pool).or_default().push(row);
+                by_pool.entry(row.fate.pool).or_default().push(row);
             }
         }
         for (pool, rows) in by_pool {
             let pool = self.open_pool_with_id(pool)?;
             match change {
                 Change::Restart { set, .. } => outcomes.extend(self.restart(&pool, &rows, set, actor)?),
-                Change::Cancel { message } => self.withdraw(&pool, &rows, Some(message.as_deref()))?,
-                Change::Delete => self.withdraw(&pool, &rows, None)?,
+                Change::Cancel { message } => self.cancel(&pool, &rows, message.as_deref())?,
+                Change::Delete => self.delete(&pool, &rows)?,
             }
             let ids: Vec<_> = rows.iter().map(|row| row.id).filter(|id| outcomes[id].is_ok()).collect();
             if !ids.is_empty() {
                 self.record_action(actor, change.past_tense(), Subject::Items { pool: pool.id, ids: &ids }, None)?;
             }
-            self.resequence(&pool, rows.iter().filter_map(|row| row.sequence_key.as_deref()))?;
+            self.resequence(&pool, rows.iter().filter_map(|row| row.fate.sequence_key.as_deref()))?;
         }
         Ok(outcomes)
     }
@@ -150,12 +151,12 @@ impl Tx<'_> {
         let items: Vec<_> = rows.iter().map(revised).collect();
         let mut ledger = KeyLedger::read(self, pool, items.iter().flatten().flat_map(|item| &item.key))?;
         let (mut drafts, mut outcomes, mut rekeyed) = (Vec::new(), Vec::new(), Vec::new());
-        let mut last_id = self.counter("items")?;
+        let (mut last_id, user) = (self.counter("items")?, actor.name.as_str().into());
         for (row, item) in rows.iter().zip(&items) {
             let child = item.as_ref().map_err(Clone::clone).and_then(|item| {
                 take_key(&mut ledger, row, item)?;
                 last_id += 1;
-                drafts.push(Draft::child(last_id, item, row, Some(&actor.name)));
+                drafts.push(Draft::child(last_id, item, row, Some(&user)));
                 rekeyed.extend(has_new_key(row, item).then_some(row));
                 Ok(last_id)
             });
@@ -173,32 +174,41 @@ impl Tx<'_> {
         Ok(outcomes)
     }
 
-    /// Cancels items with a message or, given none at all, deletes them.
-    #[expect(clippy::option_option, reason = "a cancellation's message is optional")]
-    fn withdraw(&mut self, pool: &Pool, rows: &[ItemRow], cancel: Option<Option<&str>>) -> Result<()> {
+    fn cancel(&mut self, pool: &Pool, rows: &[ItemRow], message: Option<&str>) -> Result<()> {
         let ids: Vec<_> = rows.iter().map(|row| row.id).collect();
-        if let Some(message) = cancel {
-            let sql = format!(
-                "UPDATE items SET lane = {CANCELED}, place = id, finished_at = ?2, message = coalesce(?3, message),
-                                  failure = CASE failure WHEN 'UNKNOWN' THEN failure END WHERE id = ANY(?1)"
-            );
-            self.execute(&sql, args![ids, self.now, message])?;
-            self.feed(pool, CANCELED.state(), ids.iter().copied())?;
-        } else {
-            let parents: Vec<_> = rows.iter().filter_map(|row| row.parent).collect();
-            self.execute("UPDATE items SET child = NULL WHERE id = ANY(?1)", args![parents])?;
-            self.execute("DELETE FROM items WHERE id = ANY(?1)", args![ids])?;
-        }
+        self.amend(&ids, |fate| {
+            (fate.lane, fate.finished_at) = (CANCELED, Some(self.now));
+            fate.message = message.map(str::to_owned).or(fate.message.take());
+            fate.failure.take_if(|failure| *failure != Failure::Unknown);
+        })?;
+        self.feed(pool, CANCELED.state(), ids.into_iter())?;
+        self.withdraw(pool, rows, Some(CANCELED))
+    }
+
+    fn delete(&mut self, pool: &Pool, rows: &[ItemRow]) -> Result<()> {
+        self.amend(&rows.iter().filter_map(ItemRow::parent).collect::<Vec<_>>(), |fate| fate.to_child = None)?;
+        self.erase(&rows.iter().map(|row| row.id).collect::<Vec<_>>())?;
+        self.withdraw(pool, rows, None)
+    }
+
+    /// Settles the accounts of items that have gone to this lane, or for good.
+    fn withdraw(&mut self, pool: &Pool, rows: &[ItemRow], to: Option<Lane>) -> Result<()> {
         for row in rows {
-            self.count_move(pool, Some(row.lane), cancel.map(|_| CANCELED), 1);
-            self.note_open_items(row.own_load(), -i64::from(!row.lane.is_finished()));
+            self.count_move(pool, Some(row.fate.lane), to, 1);
+            self.note_open_items(row.fate.own_load(), -i64::from(!row.fate.lane.is_finished()));
         }
-        if rows.iter().any(|row| row.lane == DELAYED) {
+        if rows.iter().any(|row| row.fate.lane == DELAYED) {
             self.wake_delayed(pool)?;
         }
         self.free_keys(pool, rows.iter())?;
         self.wake();
         Ok(())
+    }
+
+    pub(super) fn replace_values(&self, id: i64, item: &NewItem) -> Result<()> {
+        let (shape, key) = (self.shape_of(&item.values.names)?, item.key.as_ref().map(|key| &key.text));
+        let sql = "UPDATE items SET shape = ?2, cells = ?3, unique_key = ?4 WHERE id = ?1";
+        self.execute(sql, args![id, shape, item.values.cells, key]).map(drop)
     }
 
     /// Lays `set` over a pending item's values, and changes its priority if one is given.
@@ -211,20 +221,20 @@ impl Tx<'_> {
     ) -> Result<Item> {
         let rows = self.item_rows(&[id])?;
         let row = rows.first().ok_or_else(|| no_such_item(id))?;
-        if row.lane.state() != ItemState::Pending {
-            let advice = if row.lane == PROCESSING {
+        if row.fate.lane.state() != ItemState::Pending {
+            let advice = if row.fate.lane == PROCESSING {
                 ""
             } else {
                 "; use `items restart --set` to run it again with other values"
             };
             return Err(Error::Conflict(format!(
                 "item {id} is {}; only a PENDING item can be edited{advice}",
-                row.lane.state()
+                row.fate.lane.state()
             )));
         }
-        let priority = priority.unwrap_or(row.priority);
+        let priority = priority.unwrap_or(row.fate.priority);
         check_priority(priority)?;
-        let pool = self.open_pool_with_id(row.pool)?;
+        let pool = self.open_pool_with_id(row.fate.pool)?;
         let item = revise(&pool, &self.context(&rows)?, row, set)?;
         let mut ledger = KeyLedger::read(self, &pool, item.key.iter())?;
         let superseded = item
@@ -240,21 +250,21 @@ impl Tx<'_> {
         }
         ledger.write(self, &pool)?;
 
-        let joins_sequence = item.sequence_key != row.sequence_key;
+        let joins_sequence = item.sequence_key != row.fate.sequence_key;
         let busy = !self.sequences_under_way(&pool, item.sequence_key.as_deref().into_iter())?.is_empty();
-        let held = if joins_sequence { busy } else { row.lane == HELD };
-        let lane = if held { HELD } else { Lane::waiting(priority, row.not_before, self.now) };
-        self.execute(
-            "UPDATE items SET shape = ?2, cells = ?3, unique_key = ?4, sequence_key = ?5, priority = ?6, lane = ?7 WHERE id = ?1",
-            args![id, self.shape_of(&item.values.names)?, item.values.cells, item.key.as_ref().map(|key| &key.text), item.sequence_key, priority, lane],
-        )?;
-        self.count_move(&pool, Some(row.lane), Some(lane), 1);
-        if let Some(due) = row.not_before {
+        let held = if joins_sequence { busy } else { row.fate.lane == HELD };
+        let lane = if held { HELD } else { Lane::waiting(priority, row.fate.not_before, self.now) };
+        self.replace_values(id, &item)?;
+        self.amend(&[id], |fate| {
+            (fate.lane, fate.priority, fate.sequence_key) = (lane, priority, item.sequence_key.clone());
+        })?;
+        self.count_move(&pool, Some(row.fate.lane), Some(lane), 1);
+        if let Some(due) = row.fate.not_before {
             crate::rules::Deadlines::no_later(&mut self.state(&pool).deadlines.wake, due);
         }
-        self.resequence(&pool, [&row.sequence_key, &item.sequence_key].into_iter().flatten().map(String::as_str))?;
+        self.resequence(&pool, [&row.fate.sequence_key, &item.sequence_key].into_iter().flatten().map(String::as_str))?;
         let mut changed: Vec<_> = set.keys().map(String::as_str).collect();
-        changed.extend((priority != row.priority).then_some("priority"));
+        changed.extend((priority != row.fate.priority).then_some("priority"));
         self.record_action(actor, "edited", Subject::Items { pool: pool.id, ids: &[id] }, Some(&changed.join(", ")))?;
         self.item(id)
     }

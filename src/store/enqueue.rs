@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use super::cohort::{Cohort, Fate};
 use super::item::ItemRow;
 use super::lane::{DELAYED, HELD, Lane};
 use super::sql::{Cell, Column, ToCell, args};
 use super::{Pool, Result, Tx, tokens};
+use crate::clock::Millis;
 use crate::manifest::ItemState;
 use crate::route::NewItem;
 use crate::rules::Deadlines;
@@ -13,7 +15,7 @@ use crate::rules::Deadlines;
 pub(super) struct Draft<'a> {
     pub id: i64,
     pub item: &'a NewItem,
-    pub user: Option<&'a str>,
+    pub user: Option<&'a Arc<str>>,
     pub load: Option<i64>,
     pub line: Option<i64>,
     pub origin: Option<i64>,
@@ -22,21 +24,30 @@ pub(super) struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     /// The next attempt at `parent`.
-    pub fn child(id: i64, item: &'a NewItem, parent: &'a ItemRow, user: Option<&'a str>) -> Self {
-        Self { id, item, user, load: parent.load, line: parent.line, origin: parent.origin, parent: Some(parent) }
+    pub fn child(id: i64, item: &'a NewItem, parent: &'a ItemRow, user: Option<&'a Arc<str>>) -> Self {
+        let (load, line, origin) = (parent.fate.load, parent.line, parent.origin());
+        Self { id, item, user, load, line, origin, parent: Some(parent) }
     }
 
-    fn root(&self) -> Option<i64> {
-        self.parent.map(ItemRow::first_attempt)
+    fn fate(&self, pool: &Pool, lane: Lane, now: Millis) -> Fate {
+        let Self { id, item, parent, .. } = *self;
+        Fate {
+            pool: pool.id,
+            lane,
+            priority: item.priority,
+            attempt: parent.map_or(1, |parent| parent.fate.attempt + 1),
+            created_at: now,
+            load: self.load,
+            to_origin: self.origin.map(|origin| origin - id),
+            to_first_attempt: parent.map(|parent| parent.first_attempt() - id),
+            to_parent: parent.map(|parent| parent.id - id),
+            follows_work: parent.is_some_and(|parent| parent.fate.may_have_worked()).then_some(true),
+            not_before: item.not_before,
+            sequence_key: item.sequence_key.clone(),
+            added_by: self.user.cloned(),
+            ..Fate::default()
+        }
     }
-}
-
-fn number(value: Option<i64>) -> Cell<'static> {
-    value.map_or(Cell::Null, Cell::Integer)
-}
-
-fn text(value: Option<&str>) -> Cell<'_> {
-    value.map_or(Cell::Null, Cell::Text)
 }
 
 impl Tx<'_> {
@@ -45,50 +56,39 @@ impl Tx<'_> {
         if drafts.is_empty() {
             return Ok(());
         }
-        let lanes = self.lanes_for(pool, drafts)?;
         let shapes = self.shapes_for(drafts)?;
         let columns = [
             Column::each("id", drafts, |draft| draft.id.to_cell()),
-            Column::same("pool", &pool.id),
-            Column::each("lane", &lanes, ToCell::to_cell),
-            Column::each("place", drafts, |draft| Cell::Integer(draft.root().unwrap_or(draft.id))),
-            Column::each("priority", drafts, |draft| draft.item.priority.to_cell()),
-            Column::each("attempt", drafts, |draft| Cell::Integer(draft.parent.map_or(1, |parent| parent.attempt + 1))),
             Column::each("shape", &shapes, ToCell::to_cell),
-            Column::same("created_at", &self.now),
-            Column::each("load", drafts, |draft| number(draft.load)),
-            Column::each("line", drafts, |draft| number(draft.line)),
-            Column::each("origin", drafts, |draft| number(draft.origin)),
-            Column::each("root", drafts, |draft| number(draft.root())),
-            Column::each("parent", drafts, |draft| number(draft.parent.map(|parent| parent.id))),
-            Column::each("follows_work", drafts, |draft| {
-                number(draft.parent.is_some_and(ItemRow::may_have_worked).then_some(1))
+            Column::each("line", drafts, |draft| draft.line.to_cell()),
+            Column::each("unique_key", drafts, |draft| {
+                draft.item.key.as_ref().map_or(Cell::Null, |key| key.text.to_cell())
             }),
-            Column::each("not_before", drafts, |draft| number(draft.item.not_before)),
-            Column::each("sequence_key", drafts, |draft| draft.item.sequence_key.to_cell()),
-            Column::each("unique_key", drafts, |draft| text(draft.item.key.as_ref().map(|key| key.text.as_str()))),
-            Column::each("added_by", drafts, |draft| text(draft.user)),
             Column::each("reference", drafts, |draft| draft.item.reference.to_cell()),
             Column::each("cells", drafts, |draft| draft.item.values.cells.to_cell()),
         ];
         self.insert("items", drafts.len(), &columns)?;
 
-        for run in lanes.chunk_by(PartialEq::eq) {
-            self.count_move(pool, None, Some(run[0]), run.len() as i64);
+        let mut cohorts: Vec<Cohort> = Vec::new();
+        for (draft, lane) in drafts.iter().zip(self.lanes_for(pool, drafts)?) {
+            let fate = draft.fate(pool, lane, self.now);
+            match cohorts.last_mut() {
+                Some(Cohort { members, fate: shared }) if members.last + 1 == draft.id && **shared == fate => {
+                    (members.last, members.size) = (draft.id, members.size + 1);
+                }
+                _ => cohorts.push(Cohort::new(draft.id..=draft.id, fate)),
+            }
         }
-        let delayed = drafts.iter().zip(&lanes).filter(|(_, lane)| **lane == DELAYED);
-        if let Some(due) = delayed.filter_map(|(draft, _)| draft.item.not_before).min() {
-            Deadlines::no_later(&mut self.state(pool).deadlines.wake, due);
+        self.insert_cohorts(&cohorts)?;
+        for Cohort { members, fate } in &cohorts {
+            self.count_move(pool, None, Some(fate.lane), members.size);
+            self.note_open_items(fate.own_load(), members.size);
+            if let (DELAYED, Some(due)) = (fate.lane, fate.not_before) {
+                Deadlines::no_later(&mut self.state(pool).deadlines.wake, due);
+            }
         }
-        let own_load = |draft: &Draft| draft.load.filter(|_| draft.origin.is_none());
-        for run in drafts.chunk_by(|a, b| own_load(a) == own_load(b)) {
-            self.note_open_items(own_load(&run[0]), run.len() as i64);
-        }
-        if drafts.iter().any(|draft| draft.parent.is_some()) {
-            let sql = "UPDATE items SET child = made.id FROM items AS made
-                       WHERE made.id BETWEEN ?1 AND ?2 AND items.id = made.parent + 0";
-            self.execute(sql, args![drafts[0].id, drafts[drafts.len() - 1].id])?;
-        }
+        let parents = drafts.iter().filter_map(|draft| draft.parent.map(|parent| (parent.id, draft.id - parent.id)));
+        self.amend_each(parents.collect(), |fate, to_child| fate.to_child = Some(*to_child))?;
         self.feed(pool, ItemState::Pending, drafts.iter().map(|draft| draft.id))?;
         self.create_task_for_each(pool, drafts.len())
     }

@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
+use super::cohort::{Fate, Members};
 use super::item::ItemRow;
 use super::lane::{ERROR, Lane};
 use super::sql::args;
@@ -49,11 +51,12 @@ impl ItemFilter {
 
     pub(super) fn admits(&self, row: &ItemRow) -> bool {
         let holds = |text: &String| row.cells.to_lowercase().contains(&escaped(&text.to_lowercase()));
-        self.has_state(row.lane)
-            && self.load.is_none_or(|load| row.load == Some(load))
-            && self.task.is_none_or(|task| row.task == Some(task))
-            && self.error_type.is_none_or(|wanted| row.failure.map(Failure::error_type) == Some(wanted))
-            && self.message.as_ref().is_none_or(|wanted| row.message.as_deref().unwrap_or_default() == wanted)
+        let fate = &*row.fate;
+        self.has_state(fate.lane)
+            && self.load.is_none_or(|load| fate.load == Some(load))
+            && self.task.is_none_or(|task| fate.task == Some(task))
+            && self.error_type.is_none_or(|wanted| fate.failure.map(Failure::error_type) == Some(wanted))
+            && self.message.as_ref().is_none_or(|wanted| fate.message.as_deref().unwrap_or_default() == wanted)
             && self.search.as_ref().is_none_or(holds)
     }
 
@@ -96,11 +99,35 @@ impl<T> From<Vec<T>> for Found<T> {
     }
 }
 
-/// A stretch of ids: those past `after`, in one direction.
+/// The first `limit` ids past `after`, in one direction.
+#[derive(Clone, Copy)]
 struct Stretch {
     after: i64,
-    past: &'static str,
-    order: &'static str,
+    falls: bool,
+    limit: usize,
+    /// The cohorts that hold them end past this id.
+    edge: i64,
+}
+
+impl Stretch {
+    /// How to compare with the edge, and how to sort.
+    fn sql(&self) -> (&'static str, &'static str) {
+        if self.falls { ("<", "DESC") } else { (">", "") }
+    }
+
+    /// The first cohort that is found may hold none of the ids.
+    fn cohorts_needed(&self) -> usize {
+        self.limit + 1
+    }
+
+    fn ids_in(&self, cohorts: Vec<Members>) -> Vec<i64> {
+        let (cohorts, Self { after, limit, .. }) = (cohorts.into_iter(), *self);
+        if self.falls {
+            cohorts.flat_map(|own| (own.first()..=own.last.min(after.saturating_sub(1))).rev()).take(limit).collect()
+        } else {
+            cohorts.flat_map(|own| own.first().max(after.saturating_add(1))..=own.last).take(limit).collect()
+        }
+    }
 }
 
 impl Db<'_> {
@@ -155,17 +182,18 @@ impl Db<'_> {
             Some(task) => self.claimed_span(task)?,
             None => 1..=i64::MAX - 1,
         };
-        let mut stretch = if filter.newest_first {
-            Stretch { after: after.unwrap_or(i64::MAX).min(span.end() + 1), past: "<", order: "DESC" }
+        let mut after = if filter.newest_first {
+            after.unwrap_or(i64::MAX).min(span.end() + 1)
         } else {
-            Stretch { after: after.unwrap_or(0).max(span.start() - 1), past: ">", order: "" }
+            after.unwrap_or(0).max(span.start() - 1)
         };
         let load = self.load_to_walk(filter, counts)?;
         let (mut found, mut step) = (Vec::new(), limit.min(SCAN));
         while found.len() < limit {
+            let stretch = self.stretch(after, filter.newest_first, step)?;
             let mut ids = match load {
-                Some(load) => self.ids_of_load(pool, load, &stretch, step)?,
-                None => self.ids_in_lanes(pool, counts, filter, &stretch, step)?,
+                Some(load) => self.ids_of_load(pool, load, &stretch)?,
+                None => self.ids_in_lanes(pool, counts, filter, &stretch)?,
             };
             ids.sort_unstable_by_key(|id| if filter.newest_first { -id } else { *id });
             ids.dedup();
@@ -173,9 +201,9 @@ impl Db<'_> {
             ids.retain(|id| span.contains(id));
             let Some(last) = ids.last() else { break };
             if budget == 0 {
-                return Ok(Found { rows: found, cut_at: Some(stretch.after) });
+                return Ok(Found { rows: found, cut_at: Some(after) });
             }
-            (stretch.after, step, budget) = (*last, SCAN, budget.saturating_sub(ids.len()));
+            (after, step, budget) = (*last, SCAN, budget.saturating_sub(ids.len()));
             let mut rows = self.item_rows(&ids)?;
             rows.retain(|row| filter.admits(row));
             if !filter.equal.is_empty() {
@@ -205,6 +233,12 @@ impl Db<'_> {
         Ok(first..=last)
     }
 
+    fn stretch(&self, after: i64, falls: bool, limit: usize) -> Result<Stretch> {
+        let sql = "SELECT last + 1 FROM cohorts WHERE last >= ?1 ORDER BY last LIMIT 1";
+        let edge = if falls { self.number(sql, args![after])? } else { None };
+        Ok(Stretch { after, falls, limit, edge: edge.unwrap_or(after) })
+    }
+
     /// The next ids of each lane. Among them are the next of the whole pool.
     fn ids_in_lanes(
         &self,
@@ -212,71 +246,73 @@ impl Db<'_> {
         mut counts: Counts,
         filter: &ItemFilter,
         stretch: &Stretch,
-        limit: usize,
     ) -> Result<Vec<i64>> {
-        let Stretch { after, past, order } = stretch;
+        let ((past, order), edge, limit) = (stretch.sql(), stretch.edge, stretch.cohorts_needed());
         let mut ids = Vec::new();
         if counts.pending() > 0 && filter.has_state(super::lane::HELD) {
             let sql = format!(
-                "SELECT id FROM items WHERE pool = ?1 AND place < id AND id {past} ?2 ORDER BY id {order} LIMIT ?3"
+                "SELECT last, size FROM cohorts WHERE pool = ?1 AND place < last AND last {past} ?2
+                 ORDER BY last {order} LIMIT ?3"
             );
-            ids = self.all(&sql, args![pool.id, after, limit])?;
+            ids = stretch.ids_in(self.all(&sql, args![pool.id, edge, limit])?);
         }
         let sql = format!(
-            "SELECT id FROM items WHERE pool = ?1 AND lane = ?2 AND place {past} ?3 AND place - id = 0
+            "SELECT last, size FROM cohorts WHERE pool = ?1 AND lane = ?2 AND place {past} ?3 AND place - last = 0
              ORDER BY place {order} LIMIT ?4"
         );
         for lane in Lane::all().filter(|lane| filter.has_state(*lane) && *lane.count_in(&mut counts) > 0) {
-            ids.append(&mut self.all(&sql, args![pool.id, lane, after, limit])?);
+            ids.extend(stretch.ids_in(self.all(&sql, args![pool.id, lane, edge, limit])?));
         }
         Ok(ids)
     }
 
-    fn ids_of_load(&self, pool: &Pool, load: i64, stretch: &Stretch, limit: usize) -> Result<Vec<i64>> {
-        let Stretch { after, past, order } = stretch;
+    fn ids_of_load(&self, pool: &Pool, load: i64, stretch: &Stretch) -> Result<Vec<i64>> {
+        let ((past, order), edge, limit) = (stretch.sql(), stretch.edge, stretch.cohorts_needed());
         let (first, last) = self.item_span(load)?;
-        let (first, last) = if order.is_empty() {
-            (first.max(after.saturating_add(1)), last)
+        let (first, last) = if stretch.falls {
+            (first, last.min(edge.saturating_sub(1)))
         } else {
-            (first, last.min(after.saturating_sub(1)))
+            (first.max(edge.saturating_add(1)), last)
         };
         // The `+ 0` keeps both databases off the pool's index.
         let own = format!(
-            "SELECT id FROM items WHERE id BETWEEN ?3 AND ?4 AND load = ?1 AND pool + 0 = ?2 ORDER BY id {order} LIMIT ?5"
+            "SELECT last, size FROM cohorts WHERE last BETWEEN ?3 AND ?4 AND load = ?1 AND pool + 0 = ?2
+             ORDER BY last {order} LIMIT ?5"
         );
         let derived = format!(
-            "SELECT id FROM items WHERE load = ?1 AND (parent IS NOT NULL OR origin IS NOT NULL) AND pool + 0 = ?2
-             AND id {past} ?3 ORDER BY id {order} LIMIT ?4"
+            "SELECT last, size FROM cohorts WHERE load = ?1 AND (to_parent IS NOT NULL OR to_origin IS NOT NULL)
+             AND pool + 0 = ?2 AND last {past} ?3 ORDER BY last {order} LIMIT ?4"
         );
         Ok([
-            self.all(&own, args![load, pool.id, first, last, limit])?,
-            self.all(&derived, args![load, pool.id, after, limit])?,
+            stretch.ids_in(self.all(&own, args![load, pool.id, first, last, limit])?),
+            stretch.ids_in(self.all(&derived, args![load, pool.id, edge, limit])?),
         ]
         .concat())
+    }
+
+    /// A pool's latest errors, up to `limit`, and the latest first.
+    fn latest_errors(&self, pool: &Pool, limit: usize) -> Result<Vec<(i64, Arc<Fate>)>> {
+        let condition = format!("pool = ?1 AND lane = {ERROR} ORDER BY place DESC LIMIT ?2");
+        let cohorts = self.cohorts_where(&condition, args![pool.id, limit])?;
+        let errors = cohorts.iter().flat_map(|cohort| cohort.members.ids().rev().map(|id| (id, cohort.fate.clone())));
+        Ok(errors.take(limit).collect())
     }
 
     /// How many of a pool's latest errors ended at or after `since` and were not tried again, whether there can be no
     /// more than that, and the last of them.
     pub fn failures_since(&self, pool: &Pool, since: Millis) -> Result<Option<(i64, bool, Item)>> {
-        let sql = format!(
-            "SELECT id, child, finished_at FROM items WHERE pool = ?1 AND lane = {ERROR} ORDER BY place DESC LIMIT ?2"
-        );
-        let mut errors: Vec<(i64, Option<i64>, Millis)> = self.all(&sql, args![pool.id, SCAN])?;
-        let is_all = errors.get(SCAN - 1).is_none_or(|(.., at)| *at < since);
-        errors.retain(|(_, child, at)| child.is_none() && *at >= since);
-        let last = errors.iter().max_by_key(|(id, _, at)| (at, id));
-        last.map(|(id, ..)| Ok((errors.len() as i64, is_all, self.item(*id)?))).transpose()
+        let mut errors = self.latest_errors(pool, SCAN)?;
+        let is_all = errors.get(SCAN - 1).is_none_or(|(_, fate)| fate.finished_at < Some(since));
+        errors.retain(|(_, fate)| fate.to_child.is_none() && fate.finished_at >= Some(since));
+        let last = errors.iter().max_by_key(|(id, fate)| (fate.finished_at, id));
+        last.map(|(id, _)| Ok((errors.len() as i64, is_all, self.item(*id)?))).transpose()
     }
 
     /// The messages of a pool's latest errors that were not tried again, the most frequent first.
     pub fn error_messages(&self, pool: &Pool) -> Result<Vec<(String, i64)>> {
-        let sql =
-            format!("SELECT message, child FROM items WHERE pool = ?1 AND lane = {ERROR} ORDER BY place DESC LIMIT ?2");
         let mut counts: HashMap<String, i64> = HashMap::new();
-        for (message, child) in self.all::<(Option<String>, Option<i64>)>(&sql, args![pool.id, ERRORS_GROUPED])? {
-            if child.is_none() {
-                *counts.entry(message.unwrap_or_default()).or_default() += 1;
-            }
+        for (_, fate) in self.latest_errors(pool, ERRORS_GROUPED)?.iter().filter(|(_, fate)| fate.to_child.is_none()) {
+            *counts.entry(fate.message.clone().unwrap_or_default()).or_default() += 1;
         }
         let mut counts: Vec<_> = counts.into_iter().collect();
         counts.sort_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));

@@ -1,6 +1,7 @@
 //! An item as it is stored, and as users see it.
 
 use std::collections::HashMap;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -8,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::lane::{DONE, Lane, TIMEOUT};
-use super::sql::{IdSet, args, record, stored_as_text};
+use super::cohort::{Cohort, Fate};
+use super::sql::{IdSet, args, record};
 use super::{Action, Db, Error, Pool, Result};
 use crate::clock::{Millis, Timestamp};
 use crate::manifest::ItemState;
@@ -17,58 +18,46 @@ use crate::route::Packed;
 use crate::rules::{ErrorType, Failure};
 use crate::value::keeping_digits;
 
-stored_as_text!(Failure);
-
 record! {
-    #[derive(Clone)]
-    pub(super) struct ItemRow {
+    pub(super) struct Contents {
         pub id: i64,
-        pub pool: i64,
-        pub lane: Lane,
-        pub priority: u8,
-        pub attempt: i64,
         pub shape: i64,
-        pub created_at: Millis,
-        pub load: Option<i64>,
         pub line: Option<i64>,
-        pub origin: Option<i64>,
-        pub root: Option<i64>,
-        pub parent: Option<i64>,
-        pub follows_work: Option<bool>,
-        pub child: Option<i64>,
-        pub task: Option<i64>,
-        pub not_before: Option<Millis>,
-        pub started_at: Option<Millis>,
-        pub finished_at: Option<Millis>,
-        pub failure: Option<Failure>,
-        pub sequence_key: Option<String>,
         pub unique_key: Option<String>,
-        pub added_by: Option<String>,
         pub reference: Option<String>,
-        pub cells: String,
-        pub message: Option<String>,
-        pub output: Option<String>,
         pub output_refused: Option<String>,
+        pub cells: String,
+    }
+}
+
+pub(super) struct ItemRow {
+    pub contents: Contents,
+    pub fate: Arc<Fate>,
+}
+
+impl Deref for ItemRow {
+    type Target = Contents;
+
+    fn deref(&self) -> &Contents {
+        &self.contents
     }
 }
 
 impl ItemRow {
     pub fn first_attempt(&self) -> i64 {
-        self.root.unwrap_or(self.id)
+        self.id + self.fate.to_first_attempt.unwrap_or(0)
     }
 
-    /// The load that this item stands for a record of, if it does. One that an automation put out does not.
-    pub fn own_load(&self) -> Option<i64> {
-        self.load.filter(|_| self.origin.is_none())
+    pub fn parent(&self) -> Option<i64> {
+        self.fate.to_parent.map(|offset| self.id + offset)
     }
 
-    /// Whether this attempt or an earlier one was DONE, or ended with an unknown outcome.
-    pub fn may_have_worked(&self) -> bool {
-        self.lane == DONE || self.outcome_unknown() || self.follows_work.is_some()
+    pub fn child(&self) -> Option<i64> {
+        self.fate.to_child.map(|offset| self.id + offset)
     }
 
-    pub fn outcome_unknown(&self) -> bool {
-        self.lane == TIMEOUT || self.failure == Some(Failure::Unknown)
+    pub fn origin(&self) -> Option<i64> {
+        self.fate.to_origin.map(|offset| self.id + offset)
     }
 }
 
@@ -170,43 +159,45 @@ impl Context {
     }
 
     pub fn source(&self, row: &ItemRow) -> Option<Source> {
-        let (&load, provenance) = self.loads.get_key_value(&row.load?)?;
+        let (&load, provenance) = self.loads.get_key_value(&row.fate.load?)?;
         let eof = row.line.is_some() && row.line == provenance.last_line;
         Some(Source { load, line: row.line, header: provenance.header.clone(), eof })
     }
 
     pub fn item(&self, datapool: &Arc<str>, row: ItemRow) -> Result<Item> {
-        let loader = || row.load.and_then(|load| self.loads.get(&load)).map(|provenance| provenance.user.clone());
+        let (parent, child, origin, source) = (row.parent(), row.child(), row.origin(), self.source(&row));
         let mut values = String::new();
         Packed::write_json(self.names(&row), &row.cells, &mut values);
-        let since = |start: Millis| row.finished_at.map(|end| end - start);
+        let ItemRow { contents, fate } = row;
+        let loader = || fate.load.and_then(|load| self.loads.get(&load)).map(|provenance| provenance.user.clone());
+        let since = |start: Millis| fate.finished_at.map(|end| end - start);
         Ok(Item {
-            id: row.id,
+            id: contents.id,
             datapool: datapool.clone(),
-            state: row.lane.state(),
-            priority: row.priority,
+            state: fate.lane.state(),
+            priority: fate.priority,
             values: RawValue::from_string(values)?,
-            attempt: row.attempt,
-            parent: row.parent,
-            child: row.child,
-            task: row.task,
-            user: row.added_by.as_deref().map(Arc::from).or_else(loader),
-            error_type: row.failure.map(Failure::error_type),
-            outcome_unknown: row.outcome_unknown(),
-            created_at: Timestamp(row.created_at),
-            started_at: row.started_at.map(Timestamp),
-            finished_at: row.finished_at.map(Timestamp),
-            processing_ms: row.started_at.and_then(since),
-            lifecycle_ms: since(row.created_at),
-            source: self.source(&row),
-            not_before: row.not_before.map(Timestamp),
-            origin: row.origin,
-            reference: row.reference,
-            message: row.message,
-            output: row.output.map(RawValue::from_string).transpose()?,
-            unique_key: row.unique_key,
-            sequence_key: row.sequence_key,
-            output_refused: row.output_refused,
+            attempt: fate.attempt,
+            parent,
+            child,
+            task: fate.task,
+            user: fate.added_by.clone().or_else(loader),
+            error_type: fate.failure.map(Failure::error_type),
+            outcome_unknown: fate.outcome_unknown(),
+            created_at: Timestamp(fate.created_at),
+            started_at: fate.started_at.map(Timestamp),
+            finished_at: fate.finished_at.map(Timestamp),
+            processing_ms: fate.started_at.and_then(since),
+            lifecycle_ms: since(fate.created_at),
+            source,
+            not_before: fate.not_before.map(Timestamp),
+            origin,
+            reference: contents.reference,
+            message: fate.message.clone(),
+            output: fate.output.clone().map(RawValue::from_string).transpose()?,
+            unique_key: contents.unique_key,
+            sequence_key: fate.sequence_key.clone(),
+            output_refused: contents.output_refused,
         })
     }
 }
@@ -232,31 +223,42 @@ impl Db<'_> {
     /// Those of the items that exist, in the order of their ids.
     pub fn items_with_ids(&self, ids: &[i64]) -> Result<Vec<Item>> {
         let rows = self.item_rows(ids)?;
-        let pools = distinct(rows.iter().map(|row| row.pool));
+        let pools = distinct(rows.iter().map(|row| row.fate.pool));
         let names: HashMap<i64, Arc<str>> =
             self.all("SELECT id, name FROM pools WHERE id = ANY(?1)", args![pools])?.into_iter().collect();
         let context = self.context(&rows)?;
-        rows.into_iter().map(|row| context.item(&names[&row.pool], row)).collect()
+        rows.into_iter().map(|row| context.item(&names[&row.fate.pool], row)).collect()
     }
 
     /// Every attempt at the work of this item that is still stored, first to last.
     pub fn attempts(&self, id: i64) -> Result<Vec<Item>> {
         let mut chain = vec![id];
-        for link in ["parent", "child"] {
+        for link in [|fate: &Fate| fate.to_parent, |fate: &Fate| fate.to_child] {
             let mut at = id;
-            while let Some(next) = self.number(&format!("SELECT {link} FROM items WHERE id = ?1"), args![at])? {
-                chain.push(next);
-                at = next;
+            while let Some(offset) = self.fate(at)?.as_deref().and_then(link) {
+                at += offset;
+                chain.push(at);
             }
         }
         self.items_with_ids(&chain)
     }
 
+    /// Those of the items that exist, in the order of their ids.
     pub(super) fn item_rows(&self, ids: &[i64]) -> Result<Vec<ItemRow>> {
-        let ids = IdSet::of(ids);
-        let mut rows: Vec<ItemRow> =
-            self.all(&format!("SELECT {} FROM items WHERE {ids}", ItemRow::COLUMNS), &ids.and(&[]))?;
-        rows.sort_by_key(|row| row.id);
+        self.rows_within(&self.cohorts_of(ids)?, ids)
+    }
+
+    /// The same, given their cohorts in that order.
+    pub(super) fn rows_within(&self, cohorts: &[Cohort], ids: &[i64]) -> Result<Vec<ItemRow>> {
+        let set = IdSet::of("id", ids);
+        let mut all: Vec<Contents> =
+            self.all(&format!("SELECT {} FROM items WHERE {set}", Contents::COLUMNS), &set.and(&[]))?;
+        all.sort_by_key(|contents| contents.id);
+        let mut rows = Vec::with_capacity(all.len());
+        for contents in all {
+            let lost = || Error::Broken(format!("item {} is in no cohort", contents.id));
+            rows.push(ItemRow { fate: Cohort::fate_of(cohorts, contents.id).ok_or_else(lost)?.clone(), contents });
+        }
         Ok(rows)
     }
 
@@ -275,7 +277,7 @@ impl Db<'_> {
             [] => Vec::new(),
             ids => self.all("SELECT id, names FROM shapes WHERE id = ANY(?1)", args![ids])?,
         };
-        let loads = self.provenances(&distinct(rows.into_iter().filter_map(|row| row.load)))?;
+        let loads = self.provenances(&distinct(rows.into_iter().filter_map(|row| row.fate.load)))?;
         Ok(Context { shapes: shapes.into_iter().collect(), loads })
     }
 }

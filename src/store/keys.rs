@@ -89,7 +89,8 @@ impl Tx<'_> {
     /// Ends these items' hold on their keys. Work that was done, or may have been, keeps a key that lasts for ever,
     /// or the same record would be taken, and paid, again.
     pub(super) fn free_keys<'r>(&self, pool: &Pool, rows: impl Iterator<Item = &'r ItemRow>) -> Result<()> {
-        let rows = rows.filter(|row| pool.spec().unique_scope == UniqueScope::Unfinished || !row.may_have_worked());
+        let rows =
+            rows.filter(|row| pool.spec().unique_scope == UniqueScope::Unfinished || !row.fate.may_have_worked());
         let (keys, items): (Vec<&str>, Vec<i64>) =
             rows.filter_map(|row| Some((row.unique_key.as_deref()?, row.first_attempt()))).unzip();
         if keys.is_empty() {

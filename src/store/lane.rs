@@ -10,7 +10,7 @@ use crate::clock::Millis;
 use crate::manifest::ItemState;
 use crate::rules::Counts;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Lane(u8);
 
 /// Lanes 0 to 10 hold the queued items of priorities 10 to 0.

@@ -13,6 +13,7 @@ mod changes;
 mod chunks;
 mod cipher;
 mod claim;
+mod cohort;
 mod copy;
 mod credentials;
 mod datasources;

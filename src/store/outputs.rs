@@ -5,8 +5,9 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
+use super::item::ItemRow;
 use super::report::Finish;
 use super::sql::{Column, ToCell, args};
 use super::{Batch, Entry, Event, Placement, Pool, Result, Tx};
@@ -32,7 +33,7 @@ struct Parcel {
 impl Tx<'_> {
     pub(super) fn forward_outputs(&mut self, pool: &Pool, finishes: &[Finish]) -> Result<()> {
         let done: Vec<_> = finishes.iter().filter(|finish| finish.failure.is_none()).collect();
-        let mut tasks: Vec<_> = done.iter().filter_map(|finish| finish.row.task).collect();
+        let mut tasks: Vec<_> = done.iter().filter_map(|finish| finish.fate.task).collect();
         if tasks.is_empty() {
             return Ok(());
         }
@@ -47,26 +48,27 @@ impl Tx<'_> {
                 senders.insert(task, Sender { workflow, automation, revision });
             }
         }
-        for run in done.chunk_by(|a, b| (a.row.task, a.row.load) == (b.row.task, b.row.load)) {
-            if let Some(sender) = run[0].row.task.and_then(|task| senders.get(&task)) {
-                self.forward(pool, sender, run)?;
+        for run in done.chunk_by(|a, b| (a.fate.task, a.fate.load) == (b.fate.task, b.fate.load)) {
+            if let Some(sender) = run[0].fate.task.and_then(|task| senders.get(&task)) {
+                let rows = self.item_rows(&run.iter().map(|finish| finish.id).collect::<Vec<_>>())?;
+                self.forward(pool, sender, &rows)?;
             }
         }
         Ok(())
     }
 
     /// Sends on items of one task and one load, as one batch.
-    fn forward(&mut self, pool: &Pool, sender: &Sender, finishes: &[&Finish]) -> Result<()> {
+    fn forward(&mut self, pool: &Pool, sender: &Sender, rows: &[ItemRow]) -> Result<()> {
         let Sender { workflow, automation, revision } = sender;
-        let (context, load) = (self.context(finishes.iter().map(|finish| finish.row))?, finishes[0].row.load);
-        let origins = finishes.iter().map(|finish| finish.row.id).collect();
-        let mut batch = Batch { user: Some(automation.spec.name.clone()), load, origins, ..Batch::default() };
-        let mut header = context.source(finishes[0].row).map(|source| (*source.header).clone());
+        let (context, load) = (self.context(rows)?, rows[0].fate.load);
+        let (user, origins) = (Some(automation.spec.name.as_str().into()), rows.iter().map(|row| row.id).collect());
+        let mut batch = Batch { user, load, origins, ..Batch::default() };
+        let mut header = context.source(&rows[0]).map(|source| (*source.header).clone());
         let mut parcels = Vec::new();
-        for (job, Finish { row, output, .. }) in finishes.iter().enumerate() {
+        for (job, row) in rows.iter().enumerate() {
             let mut values = context.values(row)?;
-            let saved = row.output.as_deref().map(serde_json::from_str).transpose()?;
-            values.extend(output.cloned().or(saved).unwrap_or_default());
+            let output: Option<Map<_, _>> = row.fate.output.as_deref().map(serde_json::from_str).transpose()?;
+            values.extend(output.unwrap_or_default());
             let eof = context.source(row).is_some_and(|source| source.eof);
             if let Some(header) = &mut header {
                 header.insert("eof".into(), Value::Bool(eof));

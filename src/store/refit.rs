@@ -45,8 +45,8 @@ fn keeps_keys(old: &Datapool, new: &Datapool) -> bool {
 
 fn holds_key(spec: &Datapool, row: &ItemRow) -> bool {
     match spec.unique_scope {
-        UniqueScope::Forever => row.may_have_worked() || (row.child.is_none() && row.lane != CANCELED),
-        UniqueScope::Unfinished => !row.lane.is_finished(),
+        UniqueScope::Forever => row.fate.may_have_worked() || (row.child().is_none() && row.fate.lane != CANCELED),
+        UniqueScope::Unfinished => !row.fate.lane.is_finished(),
     }
 }
 
@@ -72,7 +72,7 @@ impl Db<'_> {
             let context = self.context(&rows)?;
             let refit = |row: ItemRow| {
                 let values = context.values(&row)?;
-                let item = if row.lane.state() == ItemState::Pending {
+                let item = if row.fate.lane.state() == ItemState::Pending {
                     route::admit(new, &values)
                 } else {
                     route::admit(&lenient, &values).or_else(|_| {
@@ -105,13 +105,13 @@ impl Db<'_> {
         self.refitted(pool, new, |page| {
             for (row, item) in page {
                 match item.map(|item| item.key) {
-                    Err(misfit) if row.lane.state() == ItemState::Pending => {
+                    Err(misfit) if row.fate.lane.state() == ItemState::Pending => {
                         survey.misfits += 1;
                         survey.first_misfit.get_or_insert_with(|| (row.id, misfit.to_string()));
                     }
                     Ok(Some(key)) if rekeys && holds_key(&new.spec, &row) => {
                         carried_over.extend(row.unique_key.as_deref().map(hash));
-                        let this = (row.first_attempt(), key.digest, row.lane.is_finished());
+                        let this = (row.first_attempt(), key.digest, row.fate.lane.is_finished());
                         if let Some((chain, digest, finished)) = seen.insert(hash(&key.text), this)
                             && chain != this.0
                             && !(finished && this.2)
@@ -159,9 +159,8 @@ impl Tx<'_> {
             let mut ledger = KeyLedger::read(self, new, fitting().flat_map(|(_, item)| &item.key))?;
             for (row, item) in fitting() {
                 let key = item.key.as_ref().map(|key| &key.text);
-                if row.lane.state() == ItemState::Pending {
-                    let sql = "UPDATE items SET shape = ?2, cells = ?3, unique_key = ?4 WHERE id = ?1";
-                    self.execute(sql, args![row.id, self.shape_of(&item.values.names)?, item.values.cells, key])?;
+                if row.fate.lane.state() == ItemState::Pending {
+                    self.replace_values(row.id, item)?;
                 } else if key != row.unique_key.as_ref() {
                     self.execute("UPDATE items SET unique_key = ?2 WHERE id = ?1", args![row.id, key])?;
                 }

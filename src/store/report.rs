@@ -1,15 +1,14 @@
 //! Records how items ended, and all that follows from it: retries, aborts, freed keys, the next in sequence, outputs.
 
-use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::actions::Subject;
+use super::cohort::{Cohort, Fate};
 use super::enqueue::Draft;
 use super::item::{ItemRow, no_such_item};
-use super::lane::{DONE, ERROR, TIMEOUT};
-use super::sql::{IdSet, args};
+use super::lane::{DONE, ERROR, Lane, TIMEOUT};
 use super::{Actor, Error, Event, Pool, Result, Tx};
 use crate::manifest::{EventType, ItemState, UniqueScope};
 use crate::route::{NewItem, UniqueKey};
@@ -75,12 +74,20 @@ impl Reported {
     }
 }
 
-/// An item that is about to finish. Its row is still as it was.
+/// An item that is about to finish.
 pub(super) struct Finish<'r> {
-    pub row: &'r ItemRow,
+    pub id: i64,
+    /// As it was until now.
+    pub fate: &'r Fate,
     pub failure: Option<Failure>,
     pub message: Option<&'r str>,
     pub output: Option<&'r Map<String, Value>>,
+}
+
+impl Finish<'_> {
+    fn lane(&self) -> Lane {
+        if self.failure.is_some() { ERROR } else { DONE }
+    }
 }
 
 fn conflict(id: i64, state: ItemState, failure: Option<Failure>) -> String {
@@ -99,113 +106,114 @@ impl Tx<'_> {
         if reports.is_empty() {
             return Ok(Vec::new());
         }
-        let ids: Vec<_> = reports.iter().map(|(report, _)| report.id).collect();
+        let mut ids: Vec<_> = reports.iter().map(|(report, _)| report.id).collect();
+        ids.sort_unstable();
+        let cohorts = self.cohorts_of(&ids)?;
         // How an item stands after one report decides any further report on it.
-        let rows = self.item_rows(&ids)?;
-        let mut standings: Vec<_> = rows.iter().map(|row| (row.lane.state(), row.failure)).collect();
-        let mut by_pool: IndexMap<i64, Vec<Finish>> = IndexMap::new();
-        let mut answers = Vec::with_capacity(reports.len());
+        let mut settled = vec![None; ids.len()];
+        let (mut finishes, mut answers) = (Vec::with_capacity(reports.len()), Vec::with_capacity(reports.len()));
         for (report, actor) in reports {
             let (id, failure) = (report.id, report.failure());
-            let Ok(position) = rows.binary_search_by_key(&id, |row| row.id) else {
+            let Some(fate) = Cohort::fate_of(&cohorts, id) else {
                 answers.push(Reported { id, result: Verdict::NotFound, message: Some(no_such_item(id).to_string()) });
                 continue;
             };
-            let (row, (state, recorded)) = (&rows[position], &mut standings[position]);
-            let result = judge_report(*state, *recorded, failure);
-            let message = (result == Verdict::Conflict).then(|| conflict(id, *state, *recorded));
+            let settled = &mut settled[ids.partition_point(|other| *other < id)];
+            let (state, recorded) = settled.unwrap_or((fate.lane.state(), fate.failure));
+            let result = judge_report(state, recorded, failure);
+            let message = (result == Verdict::Conflict).then(|| conflict(id, state, recorded));
             answers.push(Reported { id, result, message });
             if result != Verdict::Recorded {
                 continue;
             }
-            (*state, *recorded) = (if failure.is_some() { ItemState::Error } else { ItemState::Done }, failure);
-            if row.lane == TIMEOUT && actor.holder.is_none() {
+            let message = report.message.as_deref().filter(|message| !message.is_empty());
+            let message = message.map(|message| &message[..message.floor_char_boundary(LONGEST_MESSAGE)]);
+            let finish = Finish { id, fate, failure, message, output: report.output.as_ref() };
+            let state = finish.lane().state();
+            *settled = Some((state, failure));
+            if fate.lane == TIMEOUT && actor.holder.is_none() {
                 self.record_action(
                     actor,
                     "settled",
-                    Subject::Items { pool: row.pool, ids: &[id] },
-                    Some((*state).into()),
+                    Subject::Items { pool: fate.pool, ids: &[id] },
+                    Some(state.into()),
                 )?;
             }
-            let message = report.message.as_deref().filter(|message| !message.is_empty());
-            let message = message.map(|message| &message[..message.floor_char_boundary(LONGEST_MESSAGE)]);
-            by_pool.entry(row.pool).or_default().push(Finish { row, failure, message, output: report.output.as_ref() });
+            finishes.push(finish);
         }
-        for (pool, finishes) in by_pool {
-            let pool = self.open_pool_with_id(pool)?;
-            self.finish(&pool, &finishes)?;
-        }
-        Ok(answers)
+        self.finish(&cohorts, finishes).map(|()| answers)
     }
 
-    pub(super) fn finish(&mut self, pool: &Pool, finishes: &[Finish]) -> Result<()> {
+    /// `cohorts` hold these items, and have just been read.
+    pub(super) fn finish(&mut self, cohorts: &[Cohort], mut finishes: Vec<Finish>) -> Result<()> {
+        let mut endings = Vec::with_capacity(finishes.len());
+        for finish @ Finish { id, failure, message, output, .. } in &finishes {
+            endings.push((*id, (finish.lane(), *failure, *message, output.map(serde_json::to_string).transpose()?)));
+        }
+        self.amend_within(cohorts, endings, |fate, (lane, failure, message, output)| {
+            (fate.lane, fate.failure, fate.message) = (*lane, *failure, message.map(str::to_owned));
+            (fate.finished_at, fate.worker) = (Some(self.now), None);
+            fate.output = output.clone().or(fate.output.take());
+        })?;
+        finishes.sort_by_key(|finish| finish.fate.pool);
+        for finishes in finishes.chunk_by(|a, b| a.fate.pool == b.fate.pool) {
+            let pool = self.open_pool_with_id(finishes[0].fate.pool)?;
+            self.follow_up(&pool, finishes)?;
+        }
+        Ok(())
+    }
+
+    fn follow_up(&mut self, pool: &Pool, finishes: &[Finish]) -> Result<()> {
         self.sample(pool)?;
-        let mut alike: IndexMap<_, Vec<i64>> = IndexMap::new();
         let (mut retries, mut finals) = (Vec::new(), Vec::new());
-        for Finish { row, failure, message, output } in finishes {
-            let lane = if failure.is_some() { ERROR } else { DONE };
-            let output = output.map(serde_json::to_string).transpose()?;
-            // Neighbours mostly end alike, which spares hashing.
-            match ((lane, *failure, *message, output), alike.last_mut()) {
-                (ending, Some((last, ids))) if ending == *last => ids.push(row.id),
-                (ending, _) => alike.entry(ending).or_default().push(row.id),
-            }
-            self.count_move(pool, Some(row.lane), Some(lane), 1);
-            self.note_open_items(row.own_load(), -1);
-            let delay = failure.and_then(|failure| retry_delay(pool.spec(), row.attempt, failure));
-            match delay {
-                Some(delay) => {
-                    retries.push((ItemRow { lane, failure: *failure, ..ItemRow::clone(row) }, self.now + delay));
-                }
-                None => finals.push(*row),
-            }
-            let took = row.started_at.map_or(0, |start| self.now - start);
+        for finish @ &Finish { id, fate, failure, message, .. } in finishes {
+            self.count_move(pool, Some(fate.lane), Some(finish.lane()), 1);
+            self.note_open_items(fate.own_load(), -1);
+            let is_retried = failure.and_then(|failure| retry_delay(pool.spec(), fate.attempt, failure)).is_some();
+            if is_retried { &mut retries } else { &mut finals }.push(id);
+            let took = fate.started_at.map_or(0, |start| self.now - start);
             let state = self.state(pool);
             state.totals.processing_ms += took;
-            state.totals.failed += i64::from(failure.is_some() && delay.is_none());
-            if state.note_outcome(pool.spec(), *failure) {
+            state.totals.failed += i64::from(failure.is_some() && !is_retried);
+            if state.note_outcome(pool.spec(), failure) {
                 let last = message.map(|message| format!("; the last was: {message}")).unwrap_or_default();
                 let message = format!("the pool `{}` aborted after too many SYSTEM errors in a row{last}", pool.name());
-                self.raise(Event { item: Some(row.id), ..Event::new(EventType::PoolAborted, message).in_pool(pool) });
+                self.raise(Event { item: Some(id), ..Event::new(EventType::PoolAborted, message).in_pool(pool) });
                 self.reconsider(pool);
             }
         }
-        for ((lane, failure, message, output), ids) in alike {
-            let set = IdSet::of(&ids);
-            let sql = format!(
-                "UPDATE items SET lane = ?3, finished_at = ?4, failure = ?5, message = ?6,
-                                  output = coalesce(?7, output), worker = NULL WHERE {set}"
-            );
-            self.execute(&sql, &set.and(args![lane, self.now, failure, message, output]))?;
-            self.feed(pool, lane.state(), ids.iter().copied())?;
+        for lane in [DONE, ERROR] {
+            let ids = finishes.iter().filter(|finish| finish.lane() == lane).map(|finish| finish.id);
+            self.feed(pool, lane.state(), ids)?;
         }
-        self.retry(pool, retries)?;
+        self.retry(pool, &retries)?;
         if pool.spec().unique_scope == UniqueScope::Unfinished {
-            self.free_keys(pool, finals.into_iter())?;
+            self.free_keys(pool, self.item_rows(&finals)?.iter())?;
         }
-        self.resequence(pool, finishes.iter().filter_map(|finish| finish.row.sequence_key.as_deref()))?;
+        self.resequence(pool, finishes.iter().filter_map(|finish| finish.fate.sequence_key.as_deref()))?;
         self.forward_outputs(pool, finishes)
     }
 
-    fn retry(&mut self, pool: &Pool, retries: Vec<(ItemRow, i64)>) -> Result<()> {
-        if retries.is_empty() {
+    fn retry(&mut self, pool: &Pool, ids: &[i64]) -> Result<()> {
+        if ids.is_empty() {
             return Ok(());
         }
-        let (parents, dues): (Vec<_>, Vec<_>) = retries.into_iter().unzip();
+        let parents = self.item_rows(ids)?;
         let context = self.context(&parents)?;
-        let copy = |(parent, due): (&ItemRow, i64)| NewItem {
+        let delay = |fate: &Fate| retry_delay(pool.spec(), fate.attempt, fate.failure?);
+        let copy = |parent: &ItemRow| NewItem {
             values: context.packed(parent),
-            priority: parent.priority,
-            not_before: Some(due),
-            sequence_key: parent.sequence_key.clone(),
+            priority: parent.fate.priority,
+            not_before: delay(&parent.fate).map(|delay| self.now + delay),
+            sequence_key: parent.fate.sequence_key.clone(),
             reference: parent.reference.clone(),
             // The key stays with the first attempt, and so does its digest.
             key: parent.unique_key.clone().map(|text| UniqueKey { text, digest: 0 }),
         };
-        let items: Vec<_> = parents.iter().zip(dues).map(copy).collect();
+        let items: Vec<_> = parents.iter().map(copy).collect();
         let drafts: Vec<_> = (self.reserve_ids("items", items.len())?..)
             .zip(items.iter().zip(&parents))
-            .map(|(id, (item, parent))| Draft::child(id, item, parent, parent.added_by.as_deref()))
+            .map(|(id, (item, parent))| Draft::child(id, item, parent, parent.fate.added_by.as_ref()))
             .collect();
         self.enqueue(pool, &drafts)
     }

@@ -1,5 +1,6 @@
 //! Removes finished items and tasks that are older than their pool's `retention`. Their keys stay.
 
+use super::cohort::{Cohort, Members};
 use super::lane::{CANCELED, DONE, ERROR, Lane, TIMEOUT};
 use super::sql::args;
 use super::{Db, Pool, Result, Store, Tx};
@@ -33,7 +34,7 @@ impl Store {
             }
             // An item that is settled as DONE goes through the outputs of the task that held it.
             let old_tasks = "SELECT id FROM tasks WHERE pool = ?1 AND finished_at <= ?2 AND id NOT IN (
-                                 SELECT task FROM items WHERE pool IN (SELECT id FROM pools) AND lane = ?4 AND task IS NOT NULL)
+                                 SELECT task FROM cohorts WHERE pool IN (SELECT id FROM pools) AND lane = ?4 AND task IS NOT NULL)
                              LIMIT ?3";
             while go_on() {
                 let tasks: Vec<i64> = self.read(|db| db.all(old_tasks, args![id, cutoff, SLICE, TIMEOUT]))?;
@@ -49,10 +50,14 @@ impl Store {
     /// Returns the id to go on from. Ids rise with time, so nothing past the first young item can have expired.
     fn expire_slice(&self, pool: i64, lane: Lane, after: i64, cutoff: Millis) -> Result<Option<i64>> {
         // A file that waits for its jobs is judged by their items, so those stay.
-        let sql = "SELECT id, created_at, finished_at FROM items WHERE pool = ?1 AND lane = ?2 AND place > ?3
-                   AND NOT EXISTS (SELECT 1 FROM loads WHERE loads.id = items.load AND step IS NOT NULL)
+        let sql = "SELECT last, size, created_at, finished_at FROM cohorts WHERE pool = ?1 AND lane = ?2 AND place > ?3
+                   AND NOT EXISTS (SELECT 1 FROM loads WHERE loads.id = cohorts.load AND step IS NOT NULL)
                    ORDER BY place LIMIT ?4";
-        let rows: Vec<(i64, Millis, Millis)> = self.read(|db| db.all(sql, args![pool, lane, after, SLICE]))?;
+        let cohorts: Vec<(Members, Millis, Millis)> = self.read(|db| db.all(sql, args![pool, lane, after, SLICE]))?;
+        let rows = cohorts.iter().flat_map(|&(members, created, finished)| {
+            (members.first().max(after + 1)..=members.last).map(move |id| (id, created, finished))
+        });
+        let rows: Vec<_> = rows.take(SLICE).collect();
         let expired: Vec<_> = rows.iter().filter(|(.., finished)| *finished <= cutoff).map(|(id, ..)| *id).collect();
         if !expired.is_empty() {
             self.write(move |tx| {
@@ -67,8 +72,12 @@ impl Store {
 
 impl Tx<'_> {
     fn remove_items(&mut self, pool: &Pool, lane: Lane, ids: &[i64]) -> Result<()> {
-        let removed = self.execute("DELETE FROM items WHERE id = ANY(?1) AND lane + 0 = ?2", args![ids, lane])?;
-        self.count_move(pool, Some(lane), None, removed as i64);
+        // One may have been canceled since it was picked.
+        let cohorts = self.cohorts_of(ids)?;
+        let is_still_there = |id: &i64| Cohort::fate_of(&cohorts, *id).is_some_and(|fate| fate.lane == lane);
+        let ids: Vec<_> = ids.iter().copied().filter(is_still_there).collect();
+        self.erase(&ids)?;
+        self.count_move(pool, Some(lane), None, ids.len() as i64);
         self.execute("DELETE FROM logs WHERE item = ANY(?1) AND item IS NOT NULL", args![ids])?;
         self.execute("DELETE FROM actions WHERE pool = ?1 AND item = ANY(?2)", args![pool.id, ids]).map(drop)
     }

@@ -2,24 +2,14 @@
 //!
 //! Of the unfinished items with a key, exactly one is outside the HELD lane: the one at work, or else the oldest.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
+use super::cohort::Cohort;
 use super::lane::{DELAYED, DONE, HELD, Lane};
-use super::sql::{args, record};
+use super::sql::args;
 use super::{Pool, Result, Tx};
-use crate::clock::Millis;
 use crate::manifest::ItemState;
 use crate::rules::Deadlines;
-
-record! {
-    struct Member {
-        id: i64,
-        lane: Lane,
-        place: i64,
-        priority: u8,
-        not_before: Option<Millis>,
-    }
-}
 
 impl Tx<'_> {
     /// Those of `keys` that an unfinished item has.
@@ -35,7 +25,7 @@ impl Tx<'_> {
         keys.sort_unstable();
         keys.dedup();
         let sql = format!(
-            "SELECT sequence_key FROM items
+            "SELECT sequence_key FROM cohorts
              WHERE pool + 0 = ?1 AND sequence_key = ANY(?2) AND sequence_key IS NOT NULL AND lane + 0 < {DONE} AND lane <= {}",
             super::lane::TIMEOUT
         );
@@ -48,33 +38,30 @@ impl Tx<'_> {
         if keys.is_empty() || self.state(pool).counts.held == 0 {
             return Ok(());
         }
-        // The lanes before HELD come first, so this is the head and the oldest held item, or the two oldest held.
-        let sql = format!(
-            "SELECT {} FROM items WHERE pool + 0 = ?1 AND sequence_key = ?2 AND lane + 0 < {DONE} ORDER BY lane, place LIMIT 2",
-            Member::COLUMNS
-        );
-        let mut moves: BTreeMap<Lane, Vec<i64>> = BTreeMap::new();
+        // The lanes before HELD come first, so this is the head and the oldest held items, or just held ones.
+        let first_two =
+            format!("pool + 0 = ?1 AND sequence_key = ?2 AND lane + 0 < {DONE} ORDER BY lane, place LIMIT 2");
+        let place = |cohort: &Cohort| cohort.fate.place_of(cohort.members.first());
+        let (mut cohorts, mut moves) = (Vec::new(), Vec::new());
         for key in keys {
-            let members = self.all::<Member>(&sql, args![pool.id, key])?;
-            let next = match &members[..] {
-                [oldest, ..] if oldest.lane == HELD => oldest,
-                [head, oldest] if head.lane.state() == ItemState::Pending && oldest.place < head.place => {
-                    self.count_move(pool, Some(head.lane), Some(HELD), 1);
-                    moves.entry(HELD).or_default().push(head.id);
+            let mut found = self.cohorts_where(&first_two, args![pool.id, key])?;
+            let next = match &found[..] {
+                [oldest, ..] if oldest.fate.lane == HELD => oldest,
+                [head, oldest] if head.fate.lane.state() == ItemState::Pending && place(oldest) < place(head) => {
+                    self.count_move(pool, Some(head.fate.lane), Some(HELD), 1);
+                    moves.push((head.members.first(), HELD));
                     oldest
                 }
                 _ => continue,
             };
-            let lane = Lane::waiting(next.priority, next.not_before, self.now);
-            if let (DELAYED, Some(due)) = (lane, next.not_before) {
+            let lane = Lane::waiting(next.fate.priority, next.fate.not_before, self.now);
+            if let (DELAYED, Some(due)) = (lane, next.fate.not_before) {
                 Deadlines::no_later(&mut self.state(pool).deadlines.wake, due);
             }
-            self.count_move(pool, Some(next.lane), Some(lane), 1);
-            moves.entry(lane).or_default().push(next.id);
+            self.count_move(pool, Some(HELD), Some(lane), 1);
+            moves.push((next.members.first(), lane));
+            cohorts.append(&mut found);
         }
-        for (lane, ids) in moves {
-            self.execute("UPDATE items SET lane = ?2 WHERE id = ANY(?1)", args![ids, lane])?;
-        }
-        Ok(())
+        self.amend_within(&cohorts, moves, |fate, lane| fate.lane = *lane).map(drop)
     }
 }

@@ -185,7 +185,7 @@ impl Db<'_> {
 
     /// When the item that has been ready the longest was added.
     pub fn oldest_ready(&self, pool: &Pool) -> Result<Option<Timestamp>> {
-        let sql = "SELECT created_at FROM items WHERE pool = ?1 AND lane = ?2 ORDER BY place LIMIT 1";
+        let sql = "SELECT created_at FROM cohorts WHERE pool = ?1 AND lane = ?2 ORDER BY place LIMIT 1";
         let heads =
             super::lane::Lane::all().take_while(|lane| *lane < DELAYED).map(|lane| self.one(sql, args![pool.id, lane]));
         Ok(heads.collect::<Result<Vec<_>>>()?.into_iter().flatten().min())

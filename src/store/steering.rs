@@ -161,10 +161,12 @@ impl Tx<'_> {
         priority: u8,
     ) -> Result<()> {
         check_priority(priority)?;
-        let sql = format!(
-            "UPDATE items SET output = ?2, message = coalesce(?3, message), priority = ?4
-             WHERE id = ?1 AND lane + 0 IN ({PROCESSING}, {TIMEOUT})"
-        );
-        self.execute(&sql, args![id, output.map(serde_json::to_string).transpose()?, message, priority]).map(drop)
+        let output = output.map(serde_json::to_string).transpose()?;
+        self.amend(&[id], |fate| {
+            if matches!(fate.lane, PROCESSING | TIMEOUT) {
+                fate.message = message.map(str::to_owned).or(fate.message.take());
+                (fate.output, fate.priority) = (output.clone(), priority);
+            }
+        })
     }
 }

@@ -2,10 +2,10 @@
 //!
 //! Every write transaction begins with this, so it holds with no runner up. It costs nothing until a deadline is due.
 
-use super::item::ItemRow;
+use super::cohort::Cohort;
 use super::lane::{DELAYED, Lane, PROCESSING, TIMEOUT, TOP_PRIORITY};
 use super::report::Finish;
-use super::sql::{args, record};
+use super::sql::args;
 use super::{Event, Pool, Result, Store, Tx};
 use crate::clock::Millis;
 use crate::manifest::EventType;
@@ -15,15 +15,6 @@ use crate::rules::{Deadlines, Failure};
 const GIVEN_UP_AT_ONCE: usize = 10_000;
 /// How often an overdue item is looked at while the process that holds it lives.
 const RECHECK: Millis = 1000;
-
-record! {
-    pub(super) struct Held {
-        pub id: i64,
-        pub pool: i64,
-        pub task: Option<i64>,
-        pub load: Option<i64>,
-    }
-}
 
 impl Store {
     /// Brings the store up to the present, so that a read shows what a runner would have made of it by now.
@@ -72,77 +63,73 @@ impl Tx<'_> {
 
     pub(super) fn wake_delayed(&mut self, pool: &Pool) -> Result<()> {
         let delayed = format!("pool + 0 = ?1 AND lane = {DELAYED}");
-        let sql = format!("UPDATE items SET lane = {TOP_PRIORITY} - priority WHERE {delayed} AND not_before <= ?2");
-        let woken = self.execute(&sql, args![pool.id, self.now])? as i64;
-        if woken > 0 {
+        let sql = format!("SELECT CAST(sum(size) AS BIGINT) FROM cohorts WHERE {delayed} AND not_before <= ?2");
+        if let Some(woken) = self.number(&sql, args![pool.id, self.now])? {
+            let sql =
+                format!("UPDATE cohorts SET lane = {TOP_PRIORITY} - priority WHERE {delayed} AND not_before <= ?2");
+            self.execute(&sql, args![pool.id, self.now])?;
             self.count_move(pool, Some(DELAYED), Some(Lane::waiting(0, None, self.now)), woken);
         }
-        let sql = format!("SELECT not_before FROM items WHERE {delayed} ORDER BY not_before LIMIT 1");
+        let sql = format!("SELECT not_before FROM cohorts WHERE {delayed} ORDER BY not_before LIMIT 1");
         self.state(pool).deadlines.wake = self.number(&sql, args![pool.id])?;
         Ok(())
     }
 
     fn time_out_slow_items(&mut self, pool: &Pool) -> Result<()> {
         let limit = pool.spec().item_max_processing_time;
-        let processing = format!("FROM items WHERE pool = ?1 AND lane = {PROCESSING}");
-        let sql = format!("SELECT {} {processing} AND started_at <= ?2", Held::COLUMNS);
-        let slow = self.all(&sql, args![pool.id, self.now - limit.millis()])?;
+        let processing = format!("pool = ?1 AND lane = {PROCESSING}");
+        let slow = format!("{processing} AND started_at <= ?2");
+        let slow = self.cohorts_where(&slow, args![pool.id, self.now - limit.millis()])?;
         self.time_out(pool, &slow, &format!("no report within {limit}"))?;
-        let oldest = self.number(&format!("SELECT min(started_at) {processing}"), args![pool.id])?;
+        let oldest = self.number(&format!("SELECT min(started_at) FROM cohorts WHERE {processing}"), args![pool.id])?;
         self.state(pool).deadlines.time_out = oldest.map(|start| start + limit.millis());
         Ok(())
     }
 
     /// Marks the outcome of items that are PROCESSING as unknown.
-    pub(super) fn time_out(&mut self, pool: &Pool, items: &[Held], why: &str) -> Result<()> {
-        if items.is_empty() {
-            return Ok(());
-        }
-        let ids: Vec<_> = items.iter().map(|item| item.id).collect();
-        // The grace runs from when the limit passed, however much later that is noticed.
-        let sql = format!(
-            "UPDATE items SET lane = {TIMEOUT}, message = ?2,
-                              timed_out_at = CASE WHEN started_at + ?3 < ?4 THEN started_at + ?3 ELSE ?4 END
-             WHERE id = ANY(?1) RETURNING timed_out_at"
-        );
-        let limit = pool.spec().item_max_processing_time.millis();
-        let first = self.all::<Millis>(&sql, args![ids, why, limit, self.now])?.into_iter().min().unwrap_or(self.now);
-        self.count_move(pool, Some(PROCESSING), Some(TIMEOUT), ids.len() as i64);
-        self.feed(pool, TIMEOUT.state(), ids.iter().copied())?;
+    pub(super) fn time_out(&mut self, pool: &Pool, cohorts: &[Cohort], why: &str) -> Result<()> {
+        let items: Vec<_> = cohorts.iter().flat_map(|cohort| cohort.members.ids().map(|id| (id, ()))).collect();
+        let (count, limit) = (items.len() as i64, pool.spec().item_max_processing_time.millis());
+        self.feed(pool, TIMEOUT.state(), items.iter().map(|(id, ())| *id))?;
+        let timed_out = self.amend_within(cohorts, items, |fate, ()| {
+            (fate.lane, fate.message) = (TIMEOUT, Some(why.to_owned()));
+            // The grace runs from when the limit passed, however much later that is noticed.
+            fate.timed_out_at = Some(fate.started_at.map_or(self.now, |start| self.now.min(start + limit)));
+        })?;
+        let Some(first) = timed_out.iter().filter_map(|cohort| cohort.fate.timed_out_at).min() else { return Ok(()) };
+        self.count_move(pool, Some(PROCESSING), Some(TIMEOUT), count);
         let state = self.state(pool);
-        state.totals.timeouts += ids.len() as i64;
+        state.totals.timeouts += count;
         Deadlines::no_later(&mut state.deadlines.give_up, first + pool.spec().timeout_grace.millis());
-        for &Held { id, task, load, .. } in items {
-            let message = format!("the outcome of item {id} in `{}` is unknown: {why}", pool.name());
-            self.raise(Event {
-                item: Some(id),
-                task,
-                load,
-                ..Event::new(EventType::ItemTimeout, message).in_pool(pool)
-            });
+        for Cohort { members, fate } in cohorts {
+            for id in members.ids() {
+                let message = format!("the outcome of item {id} in `{}` is unknown: {why}", pool.name());
+                let event = Event::new(EventType::ItemTimeout, message).in_pool(pool);
+                self.raise(Event { item: Some(id), task: fate.task, load: fate.load, ..event });
+            }
         }
         Ok(())
     }
 
     fn give_up(&mut self, pool: &Pool) -> Result<()> {
         let grace = pool.spec().timeout_grace;
-        let timed_out = format!("FROM items WHERE pool = ?1 AND lane = {TIMEOUT}");
-        let sql = format!(
-            "SELECT {} {timed_out} AND timed_out_at <= ?2
-             AND NOT EXISTS (SELECT 1 FROM workers WHERE workers.id = items.worker) ORDER BY place LIMIT ?3",
-            ItemRow::COLUMNS
+        let timed_out = format!("pool = ?1 AND lane = {TIMEOUT}");
+        let overdue = format!(
+            "{timed_out} AND timed_out_at <= ?2
+             AND NOT EXISTS (SELECT 1 FROM workers WHERE workers.id = cohorts.worker) ORDER BY place LIMIT ?3"
         );
-        let rows: Vec<ItemRow> = self.all(&sql, args![pool.id, self.now - grace.millis(), GIVEN_UP_AT_ONCE])?;
-        let explain =
-            |row: &ItemRow| format!("{}, and none in the {grace} after", row.message.as_deref().unwrap_or_default());
-        let messages: Vec<_> = rows.iter().map(explain).collect();
-        let finishes: Vec<_> = (rows.iter().zip(&messages))
-            .map(|(row, message)| Finish { row, failure: Some(Failure::Unknown), message: Some(message), output: None })
-            .collect();
-        if !finishes.is_empty() {
-            self.finish(pool, &finishes)?;
-        }
-        let oldest = self.number(&format!("SELECT min(timed_out_at) {timed_out}"), args![pool.id])?;
+        let cohorts = self.cohorts_where(&overdue, args![pool.id, self.now - grace.millis(), GIVEN_UP_AT_ONCE])?;
+        let explain = |Cohort { fate, .. }: &Cohort| {
+            format!("{}, and none in the {grace} after", fate.message.as_deref().unwrap_or_default())
+        };
+        let messages: Vec<_> = cohorts.iter().map(explain).collect();
+        let finishes = cohorts.iter().zip(&messages).flat_map(|(Cohort { members, fate }, message)| {
+            let (failure, message) = (Some(Failure::Unknown), Some(message.as_str()));
+            members.ids().map(move |id| Finish { id, fate, failure, message, output: None })
+        });
+        self.finish(&cohorts, finishes.take(GIVEN_UP_AT_ONCE).collect())?;
+        let oldest =
+            self.number(&format!("SELECT min(timed_out_at) FROM cohorts WHERE {timed_out}"), args![pool.id])?;
         let now = self.now;
         let next = oldest.map(|time| time + grace.millis()).map(|due| if due > now { due } else { now + RECHECK });
         self.state(pool).deadlines.give_up = next;

@@ -1,8 +1,8 @@
 //! The end of a worker: what becomes of the items that it holds, of its task, and of a pool whose bot is broken.
 
-use super::lane::{Lane, PROCESSING, TIMEOUT, TOP_PRIORITY};
+use super::cohort::Cohort;
+use super::lane::{Lane, PROCESSING, TIMEOUT};
 use super::sql::{args, record};
-use super::sweep::Held;
 use super::{Db, Event, Holder, Item, Result, Runner, TaskFinish, Tx};
 use crate::manifest::{EventType, Trigger};
 use crate::rules::{Cause, TaskState};
@@ -72,14 +72,15 @@ impl Db<'_> {
     /// These items, which were claimed together, if this worker holds them.
     pub fn still_held(&self, holder: Holder, ids: &[i64]) -> Result<Option<Vec<Item>>> {
         let Some(first) = ids.first() else { return Ok(None) };
-        let worker = self.number("SELECT worker FROM items WHERE id = ?1", args![first])?;
+        let worker = self.fate(*first)?.and_then(|fate| fate.worker);
         (worker == Some(holder.worker)).then(|| self.items_with_ids(ids)).transpose()
     }
 
     /// How many items a task has claimed and not reported.
     pub fn items_held_by(&self, task: i64) -> Result<i64> {
         let sql = format!(
-            "SELECT count(*) FROM items WHERE pool IN (SELECT id FROM pools) AND lane = {PROCESSING} AND task = ?1"
+            "SELECT CAST(sum(size) AS BIGINT) FROM cohorts
+             WHERE pool IN (SELECT id FROM pools) AND lane = {PROCESSING} AND task = ?1"
         );
         Ok(self.number(&sql, args![task])?.unwrap_or(0))
     }
@@ -98,9 +99,8 @@ impl Tx<'_> {
         self.flag_work()?;
         let pools: Vec<i64> = self.all("SELECT id FROM pools WHERE has_work = 1", &[])?;
         let held = "worker = ?1 AND pool = ANY(?2) AND lane = ?3";
-        let sql = format!("SELECT {} FROM items WHERE {held}", Held::COLUMNS);
-        let mut items: Vec<Held> = self.all(&sql, args![holder.worker, pools, PROCESSING])?;
-        items.sort_by_key(|item| item.pool);
+        let mut items = self.cohorts_where(held, args![holder.worker, pools, PROCESSING])?;
+        items.sort_by_key(|cohort| cohort.fate.pool);
         let task = holder.task;
         let (exit_code, failure) = match ending {
             Ending::Finished(code) if items.is_empty() => (*code, None),
@@ -109,8 +109,9 @@ impl Tx<'_> {
             Ending::Unstartable(why) | Ending::Lost(why) => (None, Some(why.as_str())),
             Ending::Stopped => (None, Some("it was stopped")),
         };
-        for items in items.chunk_by(|a, b| a.pool == b.pool) {
-            let (pool, count) = (self.open_pool_with_id(items[0].pool)?, items.len() as i64);
+        for items in items.chunk_by(|a, b| a.fate.pool == b.fate.pool) {
+            let pool = self.open_pool_with_id(items[0].fate.pool)?;
+            let count = items.iter().map(|cohort| cohort.members.size).sum();
             let why = failure.unwrap_or_default();
             if matches!(ending, Ending::Unstartable(_)) {
                 self.put_back(&pool, holder, items)?;
@@ -132,7 +133,7 @@ impl Tx<'_> {
         if let Ending::Failed(..) = ending {
             // The worker may go on, but the process that could have reported these is gone.
             self.execute(
-                &format!("UPDATE items SET worker = NULL WHERE {held}"),
+                &format!("UPDATE cohorts SET worker = NULL WHERE {held}"),
                 args![holder.worker, pools, TIMEOUT],
             )?;
         }
@@ -141,13 +142,12 @@ impl Tx<'_> {
         self.execute(sql, args![task, failure.is_some(), failure, exit_code.map(i64::from)]).map(drop)
     }
 
-    fn put_back(&mut self, pool: &super::Pool, holder: Holder, items: &[Held]) -> Result<()> {
-        let ids: Vec<_> = items.iter().map(|item| item.id).collect();
-        let sql = format!(
-            "UPDATE items SET lane = {TOP_PRIORITY} - priority, place = coalesce(root, id), started_at = NULL, task = NULL, worker = NULL
-             WHERE id = ANY(?1)"
-        );
-        self.execute(&sql, args![ids])?;
+    fn put_back(&mut self, pool: &super::Pool, holder: Holder, cohorts: &[Cohort]) -> Result<()> {
+        let ids: Vec<_> = cohorts.iter().flat_map(|cohort| cohort.members.ids()).collect();
+        self.amend(&ids, |fate| {
+            fate.lane = Lane::waiting(fate.priority, None, self.now);
+            (fate.started_at, fate.task, fate.worker) = (None, None, None);
+        })?;
         self.execute("UPDATE tasks SET claimed = claimed - ?2 WHERE id = ?1", args![holder.task, ids.len()])?;
         self.count_move(pool, Some(PROCESSING), Some(Lane::waiting(0, None, self.now)), ids.len() as i64);
         Ok(())

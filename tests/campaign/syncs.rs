@@ -87,7 +87,8 @@ impl<'a> Trace<'a> {
             Some(_) => ("claims that were passed on", "started_at IS NOT NULL"),
             None => ("reports that were acknowledged", "finished_at IS NOT NULL"),
         };
-        self.assert_committed_before(call, &format!("SELECT 1 FROM items WHERE id = {} AND {condition}", &found[1]));
+        let holds_it = format!("{} BETWEEN last - size + 1 AND last", &found[1]);
+        self.assert_committed_before(call, &format!("SELECT 1 FROM cohorts WHERE {holds_it} AND {condition}"));
         Some(what)
     }
 

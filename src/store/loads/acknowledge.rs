@@ -3,6 +3,7 @@
 use super::items::LATEST;
 use super::{Load, Step, Ticket};
 use crate::rules::Failure;
+use crate::store::cohort::Members;
 use crate::store::lane::ERROR;
 use crate::store::sql::args;
 use crate::store::{Actor, Change, Db, Result, Tx};
@@ -26,8 +27,8 @@ impl Db<'_> {
     /// The jobs whose last attempt ended in this way.
     fn failed_jobs(&self, load: i64, failure: Failure) -> Result<Vec<i64>> {
         let (first, last) = self.item_span(load)?;
-        let sql = format!("SELECT id FROM {LATEST} WHERE lane = {ERROR} AND failure = ?4");
-        self.all(&sql, args![load, first, last, failure])
+        let sql = format!("SELECT last, size FROM {LATEST} WHERE lane = {ERROR} AND failure = ?4");
+        Ok(self.all(&sql, args![load, first, last, failure])?.into_iter().flat_map(Members::ids).collect())
     }
 }
 

@@ -19,11 +19,11 @@ const NAMED: usize = 20;
 
 /// The latest attempts at the jobs of the load `?1`, whose own items lie between `?2` and `?3`.
 pub(super) const LATEST: &str = "(
-    SELECT id, lane, line, failure, message FROM items
-    WHERE id BETWEEN ?2 AND ?3 AND load + 0 = ?1 AND coalesce(parent, origin, child) IS NULL
+    SELECT last, size, lane, failure, message FROM cohorts
+    WHERE last BETWEEN ?2 AND ?3 AND load + 0 = ?1 AND coalesce(to_parent, to_origin, to_child) IS NULL
     UNION ALL
-    SELECT id, lane, line, failure, message FROM items
-    WHERE load = ?1 AND (parent IS NOT NULL OR origin IS NOT NULL) AND origin IS NULL AND child IS NULL
+    SELECT last, size, lane, failure, message FROM cohorts
+    WHERE load = ?1 AND (to_parent IS NOT NULL OR to_origin IS NOT NULL) AND to_origin IS NULL AND to_child IS NULL
 ) AS latest";
 
 /// What all the items of a load have in common.
@@ -131,7 +131,7 @@ impl Db<'_> {
         Ok(self.one(sql, args![load])?.unwrap_or_default())
     }
 
-    /// It reads each of the load's items.
+    /// It reads each of the load's cohorts.
     pub fn load_detail(&self, id: i64) -> Result<LoadDetail> {
         let (load, counts, (first, last)) = (self.load(id)?, self.count_latest(id)?, self.item_span(id)?);
         let most = format!("ORDER BY 3 DESC, 4 LIMIT {NAMED}");
@@ -142,7 +142,8 @@ impl Db<'_> {
         let mut groups: Vec<(_, _, _, _)> = self.all(&sql, args![id])?;
         if counts[&ItemState::Error] + counts[&ItemState::Timeout] > 0 {
             let sql = format!(
-                "SELECT CASE lane WHEN {ERROR} THEN 'ERROR' ELSE 'TIMEOUT' END, message, count(*), min(line)
+                "SELECT CASE lane WHEN {ERROR} THEN 'ERROR' ELSE 'TIMEOUT' END, message, CAST(sum(size) AS BIGINT),
+                        min((SELECT line FROM items WHERE id = last - size + 1))
                  FROM {LATEST} WHERE lane IN ({ERROR}, {TIMEOUT}) GROUP BY lane, message {most}"
             );
             groups.append(&mut self.all(&sql, args![id, first, last])?);
@@ -164,7 +165,7 @@ impl Db<'_> {
     fn count_latest(&self, load: i64) -> Result<IndexMap<ItemState, i64>> {
         let (first, last) = self.item_span(load)?;
         let mut counts: IndexMap<_, _> = ItemState::ALL.iter().map(|state| (*state, 0)).collect();
-        let sql = format!("SELECT lane, count(*) FROM {LATEST} GROUP BY lane");
+        let sql = format!("SELECT lane, CAST(sum(size) AS BIGINT) FROM {LATEST} GROUP BY lane");
         for (lane, count) in self.all::<(Lane, i64)>(&sql, args![load, first, last])? {
             counts[&lane.state()] += count;
         }

@@ -49,7 +49,7 @@ impl Store {
 impl Db<'_> {
     fn has_items(&self, load: i64) -> Result<bool> {
         let (first, last) = self.item_span(load)?;
-        let sql = "SELECT id FROM items WHERE id BETWEEN ?2 AND ?3 AND load + 0 = ?1 LIMIT 1";
+        let sql = "SELECT last FROM cohorts WHERE last BETWEEN ?2 AND ?3 AND load + 0 = ?1 LIMIT 1";
         Ok(self.number(sql, args![load, first, last])?.is_some())
     }
 }

@@ -89,25 +89,36 @@ CREATE TABLE shapes (
     names TEXT NOT NULL
 );
 
--- `lane` is the state, with PENDING split by priority and readiness; see lane.rs for the numbers.
--- `place` is the position in the lane: the id, or for a pending retry the id of the first attempt (`root`).
+-- What an item holds. All else about it is in its cohort.
 CREATE TABLE items (
     id BIGINT PRIMARY KEY,
+    shape BIGINT NOT NULL,
+    line BIGINT,
+    unique_key TEXT COLLATE "C",
+    reference TEXT,
+    output_refused TEXT,
+    cells TEXT NOT NULL
+);
+
+-- How the `size` items up to the id `last` have fared. Each `to_` is added to an item's id to give another item's.
+-- `lane` is the state, with PENDING split by priority and readiness; see lane.rs for the numbers.
+-- `place` is the last item's position in the lane: its id, or for a pending retry that of its first attempt.
+CREATE TABLE cohorts (
+    last BIGINT PRIMARY KEY,
+    size BIGINT NOT NULL,
     pool BIGINT NOT NULL,
     lane BIGINT NOT NULL,
     place BIGINT NOT NULL,
     priority BIGINT NOT NULL,
     attempt BIGINT NOT NULL,
-    shape BIGINT NOT NULL,
     created_at BIGINT NOT NULL,
     load BIGINT,
-    line BIGINT,
-    origin BIGINT,
-    root BIGINT,
-    parent BIGINT,
+    to_origin BIGINT,
+    to_first_attempt BIGINT,
+    to_parent BIGINT,
+    to_child BIGINT,
     -- 1 if an earlier attempt was DONE, or may have been.
     follows_work BIGINT,
-    child BIGINT,
     task BIGINT,
     worker BIGINT,
     not_before BIGINT,
@@ -116,24 +127,21 @@ CREATE TABLE items (
     finished_at BIGINT,
     failure TEXT,
     sequence_key TEXT COLLATE "C",
-    unique_key TEXT COLLATE "C",
     added_by TEXT,
-    reference TEXT,
-    cells TEXT NOT NULL,
     message TEXT,
-    output TEXT,
-    output_refused TEXT
+    output TEXT
 );
--- The only index that a plain item is in. It serves claims and lists alike.
-CREATE INDEX items_by_lane ON items (pool, lane, place);
-CREATE INDEX items_out_of_place ON items (pool, id) WHERE place < id;
+-- The only index that a plain cohort is in. It serves claims and lists alike.
+CREATE INDEX cohorts_by_lane ON cohorts (pool, lane, place);
+CREATE INDEX cohorts_out_of_place ON cohorts (pool, last) WHERE place < last;
 -- Statements reach the next two by `pool + 0`, so that no planner can prefer the one above.
-CREATE INDEX items_delayed ON items ((pool + 0), not_before) WHERE lane = 11;
+CREATE INDEX cohorts_delayed ON cohorts ((pool + 0), not_before) WHERE lane = 11;
 -- With a bare `lane < 15`, SQLite would end a search there and not at the held items, and so walk them all.
-CREATE INDEX items_in_sequence ON items (sequence_key, (pool + 0), lane, place)
+CREATE INDEX cohorts_in_sequence ON cohorts (sequence_key, (pool + 0), lane, place)
     WHERE sequence_key IS NOT NULL AND lane + 0 < 15;
 -- A load's own items lie between its `first_item` and `last_item`. This finds the ones made from them later.
-CREATE INDEX items_derived ON items (load, id) WHERE load IS NOT NULL AND (parent IS NOT NULL OR origin IS NOT NULL);
+CREATE INDEX cohorts_derived ON cohorts (load, last)
+    WHERE load IS NOT NULL AND (to_parent IS NOT NULL OR to_origin IS NOT NULL);
 
 -- `item` is the first attempt of an item with this key; `digest` sums up its other fields.
 -- The key comes first in the index, or PostgreSQL might read all of a pool's keys to find a set of them.

@@ -1,4 +1,4 @@
-//! A condition on `id`. Items that travel together mostly have ids in a row, and a range is walked without a search
+//! A condition on a column of ids. Items that travel together mostly have ids in a row, and a range is walked without a search
 //! for each of them.
 
 use std::fmt;
@@ -7,16 +7,21 @@ use super::Cell;
 
 /// It takes the parameters `?1` and `?2`.
 pub struct IdSet {
+    column: &'static str,
     /// Sorted, and each once.
     ids: Vec<i64>,
 }
 
 impl IdSet {
-    pub fn of(ids: &[i64]) -> Self {
+    pub fn of(column: &'static str, ids: &[i64]) -> Self {
         let mut ids = ids.to_vec();
         ids.sort_unstable();
         ids.dedup();
-        Self { ids }
+        Self { column, ids }
+    }
+
+    pub fn ids(&self) -> &[i64] {
+        &self.ids
     }
 
     fn range(&self) -> Option<(i64, i64)> {
@@ -37,10 +42,7 @@ impl IdSet {
 impl fmt::Display for IdSet {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         // PostgreSQL wants every parameter used.
-        out.write_str(if self.range().is_some() {
-            "id BETWEEN ?1 AND ?2"
-        } else {
-            "id = ANY(?1) AND CAST(?2 AS BIGINT) = 0"
-        })
+        let test = if self.range().is_some() { "BETWEEN ?1 AND ?2" } else { "= ANY(?1) AND CAST(?2 AS BIGINT) = 0" };
+        write!(out, "{} {test}", self.column)
     }
 }
