@@ -115,7 +115,15 @@ impl Trial {
             (actor.as_ref().and_then(|actor| actor.holder).map(|holder| holder.task), self.random.usize(1..4));
         let claim = Some(Claim { pool: "work".into(), max, unless_stalled: false });
         let exchange = Exchange { actor: actor.unwrap_or_else(|| Actor::local("tester")), reports: Vec::new(), claim };
-        let claimed: Vec<_> = self.store.exchange(exchange).wait().unwrap().items.iter().map(|item| item.id).collect();
+        let claimed: Vec<_> = self
+            .store
+            .write(move |tx| tx.exchange(&exchange))
+            .wait()
+            .unwrap()
+            .items
+            .iter()
+            .map(|item| item.id)
+            .collect();
         assert_eq!(claimed, self.model.claim(task, max));
     }
 
@@ -125,7 +133,7 @@ impl Trial {
             [self.random.usize(..5)];
         let report = error.map_or_else(|| Report::done(id), |error| Report::error(id, error, None));
         let exchange = Exchange { actor: Actor::local("tester"), reports: vec![report], claim: None };
-        let verdict = self.store.exchange(exchange).wait().unwrap().reports[0].result;
+        let verdict = self.store.write(move |tx| tx.exchange(&exchange)).wait().unwrap().reports[0].result;
         assert_eq!(verdict == Verdict::Recorded, self.model.report(id, error));
     }
 

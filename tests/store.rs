@@ -97,8 +97,10 @@ fn the_space_of_expired_items_is_used_again() {
     const ITEMS: usize = 10_000;
     let desk = on_sqlite("retention: 1d");
     let store = Store::open(desk.store().parse().unwrap(), Clock::manual(0), None).unwrap();
-    let exchange =
-        |reports, claim| store.exchange(Exchange { actor: Actor::local("tester"), reports, claim }).wait().unwrap();
+    let exchange = |reports, claim| {
+        let exchange = Exchange { actor: Actor::local("tester"), reports, claim };
+        store.write(move |tx| tx.exchange(&exchange)).wait().unwrap()
+    };
     let pages = || {
         let database = rusqlite::Connection::open(desk.path(".nightdesk/nightdesk.db")).unwrap();
         database.query_row("PRAGMA page_count", [], |row| row.get::<_, i64>(0)).unwrap()

@@ -165,6 +165,7 @@ impl<'a> Slicer<'a> {
     fn reject(&mut self, mut reject: Reject) {
         if let Some(mask) = self.loader.recipe.mask {
             reject.message = mask.hide(&reject.message).into_owned();
+            reject.text.0 = mask.hide(&reject.text.0).into_owned();
         }
         self.bytes += reject.text.0.len() + reject.message.len();
         self.slice.rejects.push(reject);
@@ -194,7 +195,8 @@ impl<'a> Slicer<'a> {
         }
         crate::crash::point("load.slice-ready");
         let (ticket, shared) = (self.loader.load.ticket(), slice.clone());
-        self.in_flight = Some((slice, self.loader.store.write(move |tx| tx.commit_slice(ticket, &shared))));
+        let commit = self.loader.store.write(move |tx| tx.commit_slice(ticket, &shared));
+        self.in_flight = Some((slice, commit.in_background()));
         // Freed only now, while the writer has work again.
         drop(spent);
         Ok(())

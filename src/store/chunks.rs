@@ -53,7 +53,7 @@ impl ChunkWriter<'_> {
         let (ticket, stream, number) = (self.ticket, self.stream.clone(), self.sent);
         let bytes = std::mem::take(&mut self.buffer);
         self.sent += 1;
-        self.in_flight = Some(self.store.write(move |tx| {
+        let written = self.store.write(move |tx| {
             tx.held_load(ticket)?;
             if number == 0 {
                 tx.remove_stream(ticket.load, &stream)?;
@@ -67,7 +67,8 @@ impl ChunkWriter<'_> {
             tx.insert("load_chunks", 1, &columns)?;
             crate::crash::point("load.chunk-written");
             Ok(())
-        }));
+        });
+        self.in_flight = Some(written.in_background());
         Ok(())
     }
 }

@@ -14,6 +14,7 @@ mod chunks;
 mod cipher;
 mod claim;
 mod cohort;
+mod commit;
 mod copy;
 mod credentials;
 mod datasources;
@@ -184,8 +185,8 @@ impl Store {
     }
 
     /// Reports and claims. Exchanges that wait together are done as one, with a statement for each set of items.
-    pub fn exchange(&self, exchange: Exchange) -> Pending<Exchanged> {
-        self.writer.exchange(exchange)
+    pub async fn exchange(&self, exchange: Exchange) -> Result<Exchanged> {
+        self.writer.exchange(exchange).await
     }
 }
 

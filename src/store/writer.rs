@@ -1,26 +1,128 @@
-//! The one thread that writes. It takes every waiting change into one commit, so that they share one sync.
+//! Decides which thread commits. One commit runs at a time, and takes every change that is waiting.
 //!
-//! A change that fails gets its own error; the commit is undone and run again without it.
+//! Waking another thread, and being woken by it, can take as long as a sync. So a caller that would only wait commits
+//! by itself if nobody else is at it. The rest is left to the writer's own thread.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 use std::task::{Context, Poll};
 
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use tokio::sync::oneshot;
 
-use super::sql::{Access, Connection};
-use super::{Db, Error, Exchange, Exchanged, Result, Shared, Tx};
+use super::commit::{Pen, Reply, Request, unanswered};
+use super::{Exchange, Exchanged, Result, Shared, Tx};
 
-type Reply<T> = oneshot::Sender<Result<T>>;
+pub(super) struct Writer(Arc<Counter>);
+
+/// Where changes are handed in.
+struct Counter {
+    shared: Arc<Shared>,
+    queue: Mutex<Queue>,
+    bell: Condvar,
+}
+
+struct Queue {
+    waiting: Vec<Request>,
+    /// Absent while a commit runs.
+    pen: Option<Pen>,
+    is_closed: bool,
+}
+
+impl Writer {
+    pub fn start(shared: Arc<Shared>) -> Self {
+        let queue = Mutex::new(Queue { waiting: Vec::new(), pen: Some(Pen::default()), is_closed: false });
+        let counter = Arc::new(Counter { shared, queue, bell: Condvar::new() });
+        let served = counter.clone();
+        std::thread::spawn(move || served.serve());
+        Self(counter)
+    }
+
+    pub fn change<T: Send + 'static>(&self, change: impl Fn(&mut Tx) -> Result<T> + Send + 'static) -> Pending<T> {
+        self.hand_in(|reply| Request::change(change, reply))
+    }
+
+    pub async fn exchange(&self, exchange: Exchange) -> Result<Exchanged> {
+        let pending = self.hand_in(|reply| Request::Exchange(exchange, reply));
+        // Other clients' requests may have arrived too, and can then share the commit.
+        tokio::task::yield_now().await;
+        // Async code may block only briefly, and only while it keeps nobody else waiting.
+        self.0.lend_a_hand(|waiting, pen| matches!(waiting, [Request::Exchange(..)]) && pen.begin_at_once());
+        pending.await
+    }
+
+    fn hand_in<T>(&self, request: impl FnOnce(Reply<T>) -> Request) -> Pending<T> {
+        let (reply, answer) = oneshot::channel();
+        self.0.queue.lock().waiting.push(request(reply));
+        Pending { answer: Some(answer), counter: self.0.clone() }
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        self.0.queue.lock().is_closed = true;
+        self.0.bell.notify_one();
+    }
+}
+
+impl Counter {
+    fn serve(&self) {
+        let mut queue = self.queue.lock();
+        loop {
+            if self.commit(&mut queue, |_, _| true) {
+                continue;
+            }
+            // A PostgreSQL connection must be closed on a plain thread, such as this one.
+            if queue.is_closed && queue.pen.as_mut().map(std::mem::take).is_some() {
+                return;
+            }
+            self.bell.wait(&mut queue);
+        }
+    }
+
+    /// Commits on this thread, if there is something to commit, nobody is at it, and `may` agrees.
+    fn commit(&self, queue: &mut MutexGuard<Queue>, may: impl FnOnce(&[Request], &mut Pen) -> bool) -> bool {
+        let Queue { waiting, pen, .. } = &mut **queue;
+        let Some(mut pen) = pen.take_if(|pen| !waiting.is_empty() && may(waiting, pen)) else { return false };
+        let requests = std::mem::take(waiting);
+        MutexGuard::unlocked(queue, || pen.serve(&self.shared, requests));
+        queue.pen = Some(pen);
+        true
+    }
+
+    /// Makes one commit, if it can, and leaves what else is waiting to the writer's thread.
+    fn lend_a_hand(&self, may: impl FnOnce(&[Request], &mut Pen) -> bool) {
+        let mut queue = self.queue.lock();
+        self.commit(&mut queue, may);
+        if queue.pen.is_some() && (!queue.waiting.is_empty() || queue.is_closed) {
+            self.bell.notify_one();
+        }
+    }
+
+    fn ring(&self) {
+        self.lend_a_hand(|_, _| false);
+    }
+}
 
 /// The answer to a write: `.await` it, or [`wait`](Self::wait) on a plain thread. Dropping it does not undo the write.
 #[must_use]
-pub struct Pending<T>(oneshot::Receiver<Result<T>>);
+pub struct Pending<T> {
+    answer: Option<oneshot::Receiver<Result<T>>>,
+    counter: Arc<Counter>,
+}
 
 impl<T> Pending<T> {
-    pub fn wait(self) -> Result<T> {
-        self.0.blocking_recv().unwrap_or_else(|_| Err(writer_gone()))
+    pub fn wait(mut self) -> Result<T> {
+        if self.answer.as_ref().is_some_and(oneshot::Receiver::is_empty) {
+            self.counter.lend_a_hand(|_, _| true);
+        }
+        self.answer.take().and_then(|answer| answer.blocking_recv().ok()).unwrap_or_else(|| Err(unanswered()))
+    }
+
+    /// Has the write made while the caller goes on.
+    pub fn in_background(self) -> Self {
+        self.counter.ring();
+        self
     }
 }
 
@@ -28,147 +130,20 @@ impl<T> Future for Pending<T> {
     type Output = Result<T>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<Result<T>> {
-        Pin::new(&mut self.0).poll(context).map(|answer| answer.unwrap_or_else(|_| Err(writer_gone())))
+        let Some(answer) = &mut self.answer else { return Poll::Ready(Err(unanswered())) };
+        let Poll::Ready(answer) = Pin::new(answer).poll(context) else {
+            self.counter.ring();
+            return Poll::Pending;
+        };
+        self.answer = None;
+        Poll::Ready(answer.unwrap_or_else(|_| Err(unanswered())))
     }
 }
 
-fn writer_gone() -> Error {
-    Error::Broken("its writer has stopped".into())
-}
-
-trait Operation: Send {
-    fn run(&mut self, tx: &mut Tx) -> Result<()>;
-    /// Answers the caller, once it is known whether the last run was committed.
-    fn answer(self: Box<Self>, commit: Result<()>);
-}
-
-struct Closure<T, F> {
-    change: F,
-    value: Option<T>,
-    reply: Reply<T>,
-}
-
-impl<T: Send, F: Fn(&mut Tx) -> Result<T> + Send> Operation for Closure<T, F> {
-    fn run(&mut self, tx: &mut Tx) -> Result<()> {
-        self.value = Some((self.change)(tx)?);
-        Ok(())
-    }
-
-    fn answer(self: Box<Self>, commit: Result<()>) {
-        let Self { value, reply, .. } = *self;
-        let _ = reply.send(commit.and(value.ok_or_else(writer_gone)));
-    }
-}
-
-#[derive(Default)]
-struct Exchanges {
-    requests: Vec<Exchange>,
-    answers: Vec<Result<Exchanged>>,
-    replies: Vec<Reply<Exchanged>>,
-}
-
-impl Operation for Exchanges {
-    fn run(&mut self, tx: &mut Tx) -> Result<()> {
-        self.answers = tx.exchange_all(&self.requests)?;
-        Ok(())
-    }
-
-    fn answer(self: Box<Self>, commit: Result<()>) {
-        let mut answers = self.answers.into_iter();
-        for reply in self.replies {
-            let _ = reply.send(commit.clone().and_then(|()| answers.next().unwrap_or_else(|| Err(writer_gone()))));
+impl<T> Drop for Pending<T> {
+    fn drop(&mut self) {
+        if self.answer.is_some() {
+            self.counter.ring();
         }
     }
-}
-
-enum Request {
-    Change(Box<dyn Operation>),
-    Exchange(Exchange, Reply<Exchanged>),
-}
-
-pub(super) struct Writer(mpsc::Sender<Request>);
-
-impl Writer {
-    pub fn start(shared: Arc<Shared>) -> Self {
-        let (requests, inbox) = mpsc::channel();
-        std::thread::spawn(move || serve(&shared, &inbox));
-        Self(requests)
-    }
-
-    pub fn change<T: Send + 'static>(&self, change: impl Fn(&mut Tx) -> Result<T> + Send + 'static) -> Pending<T> {
-        self.send(|reply| Request::Change(Box::new(Closure { change, value: None, reply })))
-    }
-
-    pub fn exchange(&self, exchange: Exchange) -> Pending<Exchanged> {
-        self.send(|reply| Request::Exchange(exchange, reply))
-    }
-
-    fn send<T>(&self, request: impl FnOnce(Reply<T>) -> Request) -> Pending<T> {
-        let (reply, answer) = oneshot::channel();
-        // If the writer is gone, the dropped reply says so.
-        let _ = self.0.send(request(reply));
-        Pending(answer)
-    }
-}
-
-fn serve(shared: &Shared, inbox: &mpsc::Receiver<Request>) {
-    let mut connection = None;
-    while let Ok(first) = inbox.recv() {
-        let mut group = gather(std::iter::once(first).chain(inbox.try_iter()));
-        while !group.is_empty() {
-            match commit(shared, &mut connection, &mut group) {
-                Err((Some(culprit), error)) => group.remove(culprit).answer(Err(error)),
-                outcome => {
-                    let outcome = outcome.map_err(|(_, error)| error);
-                    group.drain(..).for_each(|operation| operation.answer(outcome.clone()));
-                }
-            }
-        }
-    }
-}
-
-fn gather(requests: impl Iterator<Item = Request>) -> Vec<Box<dyn Operation>> {
-    let (mut group, mut exchanges) = (Vec::new(), Exchanges::default());
-    for request in requests {
-        match request {
-            Request::Change(operation) => group.push(operation),
-            Request::Exchange(exchange, reply) => {
-                exchanges.requests.push(exchange);
-                exchanges.replies.push(reply);
-            }
-        }
-    }
-    if !exchanges.requests.is_empty() {
-        group.push(Box::new(exchanges));
-    }
-    group
-}
-
-/// Runs `group` in one transaction. An error comes with the position of the operation at fault, if one is.
-fn commit(
-    shared: &Shared,
-    kept: &mut Option<Box<dyn Connection>>,
-    group: &mut [Box<dyn Operation>],
-) -> Result<(), (Option<usize>, Error)> {
-    let (connection, time) = shared.begin(kept.take(), Access::Write).map_err(|error| (None, error))?;
-    let mut running = None;
-    let outcome = catch_unwind(AssertUnwindSafe(|| {
-        let mut tx = Tx::open(Db::open(&*connection, shared, time)?)?;
-        for (position, operation) in group.iter_mut().enumerate() {
-            running = Some(position);
-            operation.run(&mut tx)?;
-        }
-        running = None;
-        let wakes = tx.conclude()?;
-        connection.commit()?;
-        if wakes {
-            shared.changes.signal();
-        }
-        Ok(())
-    }));
-    let outcome = outcome.unwrap_or_else(|_| Err(Error::Broken("an operation panicked".into())));
-    if outcome.is_ok() || connection.rollback().is_ok() {
-        *kept = Some(connection);
-    }
-    outcome.map_err(|error| (running, error))
 }

@@ -92,7 +92,8 @@ impl Next {
             remote.post::<Claimed>(&["datapools", &self.pool, "claim"], None, &json!({}))?.items
         } else {
             let claim = Some(Claim { pool: self.pool, max: 1, unless_stalled: false });
-            connect.open()?.exchange(Exchange { actor: user(), reports: Vec::new(), claim }).wait()?.items
+            let exchange = Exchange { actor: user(), reports: Vec::new(), claim };
+            connect.open()?.write(move |tx| tx.exchange(&exchange)).wait()?.items
         };
         let Some(item) = items.first() else { return Ok(Exit::NothingFound) };
         output.show(item, describe)?;
@@ -119,7 +120,8 @@ fn report(connect: &Connect, report: Report) -> Result<Exit> {
     let mut answers = match connect.remote()? {
         Some(remote) => remote.post::<Settled>(&["reports"], None, &[report])?.reports,
         None => {
-            connect.open()?.exchange(Exchange { actor: user(), reports: vec![report], claim: None }).wait()?.reports
+            let exchange = Exchange { actor: user(), reports: vec![report], claim: None };
+            connect.open()?.write(move |tx| tx.exchange(&exchange)).wait()?.reports
         }
     };
     if answers.pop().context("the report was not answered")?.into_result()? == Verdict::Repeated {

@@ -85,6 +85,10 @@ pub enum Access {
 pub trait Connection: Send {
     /// Starts a transaction and gives the database's time.
     fn begin(&self, access: Access) -> Result<Millis>;
+    /// Starts a write transaction, unless that would mean waiting. A database across a network always would.
+    fn begin_at_once(&mut self) -> Option<Millis> {
+        None
+    }
     /// Returns once the transaction is on disk.
     fn commit(&self) -> Result<()>;
     fn rollback(&self) -> Result<()>;

@@ -46,10 +46,7 @@ impl Sqlite {
         DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(unusable)?;
         let turnstile = File::open(folder).map_err(unusable)?;
         let mut connection = rusqlite::Connection::open(folder.join(FILE))?;
-        connection.busy_handler(Some(|polls| {
-            sleep(LOCK_POLL);
-            polls < LOCK_POLLS
-        }))?;
+        connection.busy_handler(Some(wait_for_lock))?;
         connection.set_prepared_statement_cache_capacity(256);
         // Without this, a statement is compiled again whenever a value that its plan looked at, such as a limit, is bound.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
@@ -96,6 +93,11 @@ impl Sqlite {
     }
 }
 
+fn wait_for_lock(polls: i32) -> bool {
+    sleep(LOCK_POLL);
+    polls < LOCK_POLLS
+}
+
 fn bind(statement: &mut CachedStatement, index: usize, cell: Cell) -> rusqlite::Result<()> {
     match cell {
         Cell::Null => statement.raw_bind_parameter(index, rusqlite::types::Null),
@@ -130,6 +132,15 @@ impl Connection for Sqlite {
             Access::Write => self.in_turn(|| self.execute("BEGIN IMMEDIATE", &[]))?,
         };
         Ok(real_time())
+    }
+
+    fn begin_at_once(&mut self) -> Option<Millis> {
+        self.inserted.set(0);
+        self.turnstile.try_lock().ok()?;
+        let _ = self.connection.busy_handler(Some(|_| false));
+        let begun = self.execute("BEGIN IMMEDIATE", &[]);
+        let _ = (self.turnstile.unlock(), self.connection.busy_handler(Some(wait_for_lock)));
+        begun.ok().map(|_| real_time())
     }
 
     fn commit(&self) -> Result<()> {
