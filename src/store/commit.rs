@@ -3,12 +3,15 @@
 //! A change that fails gets its own error; the commit is undone and run again without it.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant};
 
 use tokio::sync::oneshot;
 
 use super::sql::{Access, Connection};
 use super::{Db, Error, Exchange, Exchanged, Result, Shared, Tx};
 use crate::clock::Millis;
+
+const QUICK: Duration = Duration::from_millis(1);
 
 pub(super) type Reply<T> = oneshot::Sender<Result<T>>;
 
@@ -95,21 +98,23 @@ pub(super) struct Pen {
     connection: Option<Box<dyn Connection>>,
     /// The time of a transaction that has begun already.
     begun: Option<Millis>,
+    last_took: Duration,
 }
 
 /// Why a commit failed, with the position of the operation at fault, if one is.
 type Failure = (Option<usize>, Error);
 
 impl Pen {
-    /// Begins the next commit, if that takes no waiting.
-    pub fn begin_at_once(&mut self) -> bool {
-        self.begun = self.connection.as_mut().and_then(|connection| connection.begin_at_once());
+    /// Begins the next commit, if that takes no waiting and the last one was quick.
+    pub fn begin_if_quick(&mut self) -> bool {
+        let connection = self.connection.as_mut().filter(|_| self.last_took < QUICK);
+        self.begun = connection.and_then(|connection| connection.begin_at_once());
         self.begun.is_some()
     }
 
     /// Commits and answers all of them.
     pub fn serve(&mut self, shared: &Shared, requests: Vec<Request>) {
-        let mut group = gather(requests);
+        let (mut group, start) = (gather(requests), Instant::now());
         while !group.is_empty() {
             match self.commit(shared, &mut group) {
                 Err((Some(culprit), error)) => group.remove(culprit).answer(Err(error)),
@@ -119,6 +124,7 @@ impl Pen {
                 }
             }
         }
+        self.last_took = start.elapsed();
     }
 
     fn commit(&mut self, shared: &Shared, group: &mut [Box<dyn Operation>]) -> Result<(), Failure> {

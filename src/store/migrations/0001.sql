@@ -132,7 +132,8 @@ CREATE TABLE cohorts (
     output TEXT
 );
 -- The only index that a plain cohort is in. It serves claims and lists alike.
-CREATE INDEX cohorts_by_lane ON cohorts (pool, lane, place);
+-- Falling lanes put the latest DONE beside PROCESSING, so that a report changes one page of it.
+CREATE INDEX cohorts_by_lane ON cohorts (pool, lane DESC, place);
 CREATE INDEX cohorts_out_of_place ON cohorts (pool, last) WHERE place < last;
 -- Statements reach the next two by `pool + 0`, so that no planner can prefer the one above.
 CREATE INDEX cohorts_delayed ON cohorts ((pool + 0), not_before) WHERE lane = 11;
