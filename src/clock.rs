@@ -13,6 +13,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 /// Milliseconds since the Unix epoch, or a span of them.
 pub type Millis = i64;
 
+pub const MINUTE: Millis = 60_000;
+
 #[derive(Clone, Debug)]
 pub enum Clock {
     System,

@@ -14,6 +14,7 @@ mod document;
 mod file_parser;
 mod flow;
 mod format;
+mod instant;
 mod kind;
 mod node;
 mod output;
@@ -42,6 +43,7 @@ pub use file_parser::{
 };
 pub use flow::flow;
 pub use format::{Format, FormatField, FormatRef, FormatType, RecordType, Unit};
+pub use instant::instant;
 pub use kind::{Kind, Spec};
 pub use node::pointer_step;
 pub use output::{NotBefore, Output, OutputFormat, Priority};

@@ -28,8 +28,7 @@ impl Log {
     pub fn finish(&mut self, sink: Sink) -> String {
         pass(self.stdout.finish(), sink);
         self.tail.extend_from_slice(pass(self.stderr.finish(), sink));
-        // A message is stored as text, which PostgreSQL cannot do with a NUL in it.
-        String::from_utf8_lossy(&self.tail).replace('\0', "")
+        String::from_utf8_lossy(&self.tail).into_owned()
     }
 }
 

@@ -119,6 +119,11 @@ impl Finished {
     pub fn last_line(&self) -> Option<&str> {
         self.stderr_tail.rsplit(['\n', '\r']).map(str::trim).find(|line| !line.is_empty())
     }
+
+    /// How it ended and what it said last, to complete a sentence such as "the script …".
+    pub fn account(&self) -> String {
+        self.last_line().map_or_else(|| self.end.to_string(), |line| format!("{}: {line}", self.end))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

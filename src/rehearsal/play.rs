@@ -10,10 +10,9 @@ use super::stage::Stage;
 use super::{At, Finding, Result, given, observe};
 use crate::clock::{Clock, Millis};
 use crate::http::{App, Endpoint, Limits, Server, Transport};
-use crate::manifest::pointer_step;
+use crate::manifest::{instant, pointer_step};
 use crate::runner::{Options, Shutdown, Turns};
 use crate::store::{Actor, Application, Location, Store};
-use crate::value::{FieldType, Value};
 use crate::workflow::{Test, Workflow};
 
 /// What the parts of a rehearsal share.
@@ -33,10 +32,7 @@ pub(super) fn actor() -> Actor {
 pub(super) fn play(workflow: &Workflow, test: &Test, deadline: Instant) -> Result<Vec<Finding>> {
     let mut stage = Stage::new().context("cannot make a scratch folder").at("")?;
     let workflow = Arc::new(stage.derive(workflow, &test.spec).at("/real")?);
-    let start = match FieldType::DateTime.read_bare(&test.spec.now) {
-        Some(Value::DateTime(moment)) => moment.instant(workflow.time_zone()),
-        _ => None,
-    };
+    let start = instant(&test.spec.now, workflow.time_zone());
     let clock = Clock::manual(start.context("`now` is out of range").at("/now")?);
     let store = Store::open(Location::Folder(stage.store()), clock, None).at("")?;
     let _lock = store.lock_for_runner().at("")?;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use chacha20poly1305::aead::{Aead, KeyInit, Payload};
 use chacha20poly1305::{XChaCha20Poly1305, XNonce};
 
+use super::new_file::NewFile;
 use super::{Error, Location, Result};
 
 /// The variables that give the key, or the file that holds it. No bot gets them.
@@ -25,15 +26,12 @@ pub(super) fn random<const N: usize>() -> Result<[u8; N]> {
     Ok(bytes)
 }
 
-/// The file appears whole or not at all, and only its owner can read it.
+/// Another process may be first, and then its key counts.
 fn create_key_file(folder: &Path, key: &[u8]) -> std::io::Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    writeln!(file, "{}", hex::encode(key))?;
-    file.as_file().sync_all()?;
-    match file.persist_noclobber(folder.join(KEY_FILE)) {
-        Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => Err(failure.error),
-        _ => std::fs::File::open(folder)?.sync_all(),
-    }
+    let path = folder.join(KEY_FILE);
+    let mut file = NewFile::begin(&path)?;
+    writeln!(file.hidden, "{}", hex::encode(key))?;
+    file.finish().or_else(|error| if error.kind() == ErrorKind::AlreadyExists { Ok(()) } else { Err(error) })
 }
 
 impl Cipher {

@@ -1,10 +1,10 @@
 //! Copies of a SQLite store: a backup file, or its move to PostgreSQL.
 
-use std::fs::File;
 use std::path::Path;
 
 use indexmap::IndexMap;
 
+use super::new_file::NewFile;
 use super::sql::{Access, Cell, Column, Connection, args};
 use super::{Db, Error, Location, Result, Store, lease, migrate};
 
@@ -47,15 +47,12 @@ impl Store {
             return Err(Error::Invalid("back up a PostgreSQL store with `pg_dump`".into()));
         }
         let unwritable = |error: std::io::Error| Error::Invalid(format!("cannot write `{}`: {error}", file.display()));
-        let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         if file.exists() {
             return Err(Error::Conflict(format!("`{}` exists; a backup overwrites nothing", file.display())));
         }
-        let hidden = tempfile::NamedTempFile::new_in(folder).map_err(unwritable)?;
-        self.location().connect()?.execute("VACUUM INTO ?1", args![*hidden.path().to_string_lossy()])?;
-        hidden.as_file().sync_all().map_err(unwritable)?;
-        hidden.persist_noclobber(file).map_err(|failure| unwritable(failure.error))?;
-        File::open(folder).and_then(|folder| folder.sync_all()).map_err(unwritable)
+        let new = NewFile::begin(file).map_err(unwritable)?;
+        self.location().connect()?.execute("VACUUM INTO ?1", args![*new.hidden.path().to_string_lossy()])?;
+        new.finish().map_err(unwritable)
     }
 
     /// Copies everything to an unused store, in one transaction, and then keeps runners off this one, because the

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::sql::{Cell, Connection, FromRow, args};
 use super::{Error, Result, Shared};
 use crate::clock::Millis;
-use crate::manifest::Span;
-use crate::value::{FieldType, Value, excerpt};
+use crate::manifest::{Span, instant};
+use crate::value::excerpt;
 use crate::workflow::Workflow;
 
 pub struct Db<'a> {
@@ -41,12 +41,7 @@ impl<'a> Db<'a> {
         if let Ok(span) = text.parse::<Span>() {
             return Ok(self.now + span.millis());
         }
-        let workflow = self.workflow()?;
-        let instant = match FieldType::DateTime.read(text) {
-            Some(Value::DateTime(moment)) => moment.instant(workflow.time_zone()),
-            _ => None,
-        };
-        instant.ok_or_else(|| {
+        instant(text, self.workflow()?.time_zone()).ok_or_else(|| {
             Error::Invalid(format!(
                 "`{}` is not a time; write one like 2027-03-01T08:00, or a duration like 2h",
                 excerpt(text)

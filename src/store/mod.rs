@@ -33,6 +33,7 @@ mod lease;
 mod loads;
 mod logs;
 mod migrate;
+mod new_file;
 mod outage;
 mod outbox;
 mod outputs;

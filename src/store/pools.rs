@@ -10,13 +10,11 @@ use super::actions::Subject;
 use super::lane::Lane;
 use super::sql::{args, record, stored_as_json, stored_as_text};
 use super::{Actor, Db, Error, Event, Result, Tx};
-use crate::clock::Millis;
+use crate::clock::{MINUTE, Millis};
 use crate::manifest::{Datapool, EventType, Field};
 use crate::rules::{Halt, PoolState};
 use crate::value::FieldType;
 use crate::workflow;
-
-const MINUTE: Millis = 60_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, EnumString, IntoStaticStr)]
 #[serde(rename_all = "UPPERCASE")]

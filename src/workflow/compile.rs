@@ -43,7 +43,7 @@ impl Workflow {
             Spec::Settings(spec) => (self.settings, self.settings_folder) = (*spec, folder),
             Spec::Datapool(spec) => {
                 let sequence_key = spec.sequence_key.as_ref().and_then(|text| report.expression("/sequenceKey", text));
-                let pool = Arc::new(Pool { name: name.clone(), spec: *spec, folder, sequence_key, managed: true });
+                let pool = Arc::new(Pool { name: name.clone(), spec: *spec, folder, sequence_key });
                 if let Some(automation) = &pool.spec.default_automation {
                     self.worked_by.entry(automation.clone()).or_default().push(pool.clone());
                 }

@@ -15,15 +15,13 @@ pub struct Pool {
     pub spec: manifest::Datapool,
     pub folder: PathBuf,
     pub sequence_key: Option<Expression>,
-    /// Declared in a manifest, rather than created through the API.
-    pub managed: bool,
 }
 
 impl Pool {
     /// A pool that was created through the API. A `sequence_key` that does not parse is left out.
     pub fn unmanaged(spec: manifest::Datapool) -> Self {
         let sequence_key = spec.sequence_key.as_deref().and_then(|text| Expression::parse(text).ok());
-        Self { name: spec.name.clone(), spec, folder: PathBuf::new(), sequence_key, managed: false }
+        Self { name: spec.name.clone(), spec, folder: PathBuf::new(), sequence_key }
     }
 }
 

@@ -6,13 +6,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::wire::{Answer, Sent, Trusted, choice};
+use crate::clock::MINUTE;
 use crate::http::{App, Json, Operator, Path, Result, Viewer, access};
 use crate::manifest::{AbortOnError, AutoRetry, ConsumptionPolicy, Datapool, Field, Span, Trigger};
 use crate::rules::PoolState;
 use crate::store::{Pool, Role, Standing, Tx};
 use crate::value::FieldType;
 
-const MINUTE: i64 = 60_000;
 const NO_TIME_LIMIT: Span = Span::hours(24 * 36_500);
 const FIELD_TYPES: [FieldType; 3] = [FieldType::Text, FieldType::Integer, FieldType::Double];
 

@@ -9,9 +9,10 @@ use strum::VariantArray;
 use super::wire::{Answer, ORGANIZATION, Sent, Trusted, choice, hidden};
 use crate::clock::Millis;
 use crate::http::{App, Json, Path, Problem, Result, Viewer, Worker};
+use crate::manifest;
 use crate::rules::{Cause, TaskState};
 use crate::store::{self, Actor, Db, FinishStatus, NewTask, TaskFinish, Tx};
-use crate::value::{self, FieldType, excerpt, plain};
+use crate::value::{excerpt, plain};
 
 const STATES: [&str; 4] = ["START", "RUNNING", "FINISHED", "CANCELED"];
 
@@ -82,11 +83,7 @@ fn shown(db: &Db, id: i64) -> store::Result<Json<Value>> {
 
 /// A time without an offset is UTC here, whatever the settings' zone.
 fn instant(text: &str) -> Result<Millis> {
-    let instant = match FieldType::DateTime.read(text) {
-        Some(value::Value::DateTime(moment)) => moment.instant(&TimeZone::UTC),
-        _ => None,
-    };
-    instant.ok_or_else(|| {
+    manifest::instant(text, &TimeZone::UTC).ok_or_else(|| {
         Problem::invalid(format!("`minExecutionDate` is `{}`; write a time like 2027-03-01T08:00:00", excerpt(text)))
     })
 }

@@ -90,9 +90,6 @@ impl Trip<'_> {
         if finished.as_ref().is_ok_and(|finished| finished.end == End::Stopped) {
             return Err(Error::Stopped);
         }
-        Ok(finished.map(|finished| {
-            let said = finished.last_line().map(|line| format!(": {line}")).unwrap_or_default();
-            (!finished.end.is_success()).then(|| format!("the {role} {}{said}", finished.end))
-        }))
+        Ok(finished.map(|finished| (!finished.end.is_success()).then(|| format!("the {role} {}", finished.account()))))
     }
 }

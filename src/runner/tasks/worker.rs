@@ -87,10 +87,7 @@ impl Worker<'_> {
             End::Exited(0) => Ending::Finished(Some(0)),
             End::Stopped if self.stop.is_triggered() => Ending::Stopped,
             End::Stopped => runner_stopped(),
-            end => {
-                let said = finished.last_line().map(|line| format!(": {line}")).unwrap_or_default();
-                Ending::Failed(format!("it {end}{said}"), end.exit_code())
-            }
+            end => Ending::Failed(format!("it {}", finished.account()), end.exit_code()),
         }
     }
 

@@ -189,11 +189,6 @@ impl Db<'_> {
         self.loads_where(condition, args![state, since, limit])
     }
 
-    /// The loads of one source for which something remains to be done, oldest first.
-    pub fn loads_under_way(&self, kind: LoadKind, source: &str) -> Result<Vec<Load>> {
-        self.loads_where("kind = ?1 AND source = ?2 AND step IS NOT NULL ORDER BY id", args![kind, source])
-    }
-
     /// The loads that nobody has and a runner should take, with the name of each one's source.
     pub fn due_loads(&self, kind: LoadKind) -> Result<Vec<(String, Ticket)>> {
         let sql = "SELECT source, id, turn FROM loads WHERE kind = ?1 AND step IS NOT NULL AND is_due = 1
