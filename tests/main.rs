@@ -16,6 +16,7 @@ mod files;
 mod graph;
 mod init;
 mod items;
+mod lost_commits;
 mod mistakes;
 mod model;
 mod parse;

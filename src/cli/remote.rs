@@ -54,7 +54,14 @@ impl Remote {
             path.pop_if_empty().extend(["api", "v1"]).extend(steps);
         }
         let request = self.agent.post(url.as_str()).header("Authorization", format!("Bearer {}", self.token));
-        let unanswered = |error| anyhow!("no answer from the runner at `{runner}`: {error}");
+        let unanswered = |error| {
+            let doubt = if was_never_sent(&error) {
+                ""
+            } else {
+                "; the change may have been made, so look before you repeat it"
+            };
+            anyhow!("no answer from the runner at `{runner}`: {error}{doubt}")
+        };
         let mut response = request.send_json(body).map_err(unanswered)?;
         let answer = response.body_mut().with_config().read_to_vec().map_err(unanswered)?;
         let strange = || format!("`{runner}` answered {}, and not as nightdesk does", response.status());
@@ -62,5 +69,14 @@ impl Remote {
             bail!(serde_json::from_slice::<Problem>(&answer).map_or_else(|_| strange(), |problem| problem.message));
         }
         serde_json::from_slice(&answer).with_context(strange)
+    }
+}
+
+fn was_never_sent(error: &ureq::Error) -> bool {
+    use ureq::{Error, Timeout};
+    match error {
+        Error::Io(error) => error.kind() == std::io::ErrorKind::ConnectionRefused,
+        Error::HostNotFound | Error::ConnectionFailed | Error::Timeout(Timeout::Resolve | Timeout::Connect) => true,
+        _ => false,
     }
 }

@@ -49,7 +49,7 @@ impl From<store::Error> for Problem {
             store::Error::Expired(_) => StatusCode::UNAUTHORIZED,
             store::Error::Forbidden(_) => StatusCode::FORBIDDEN,
             store::Error::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
-            store::Error::Broken(_) => return Self::internal(error),
+            store::Error::InDoubt(_) | store::Error::Broken(_) => return Self::internal(error),
         };
         Self::new(status, error)
     }

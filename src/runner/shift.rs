@@ -227,7 +227,8 @@ impl<'a> Patience<'a> {
     pub fn wait_out(&mut self, error: Error) -> Result<()> {
         let is_first = self.since.is_none();
         let outage = self.since.get_or_insert_with(Instant::now).elapsed();
-        if !matches!(error, Error::Unavailable(_)) || outage > self.limit || self.shutdown.is_overdue() {
+        let may_pass = matches!(error, Error::Unavailable(_) | Error::InDoubt(_));
+        if !may_pass || outage > self.limit || self.shutdown.is_overdue() {
             return Err(error);
         }
         if is_first {

@@ -21,6 +21,9 @@ pub enum Error {
     /// The database is full, locked or out of reach. The same request may work later.
     #[error("the store is unavailable: {0}")]
     Unavailable(String),
+    /// The answer to a commit was lost, so the same request could do its work twice.
+    #[error("the change may have been made, so look before you repeat it; the store was lost while it committed: {0}")]
+    InDoubt(String),
     #[error("the store failed: {0}")]
     Broken(String),
 }
@@ -40,6 +43,6 @@ impl From<serde_json::Error> for Error {
 impl Error {
     /// Whether the fault lies with the store, rather than with the request.
     pub fn is_the_stores(&self) -> bool {
-        matches!(self, Self::Unavailable(_) | Self::Broken(_))
+        matches!(self, Self::Unavailable(_) | Self::InDoubt(_) | Self::Broken(_))
     }
 }

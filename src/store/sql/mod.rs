@@ -6,6 +6,7 @@
 mod cell;
 mod id_set;
 mod postgres;
+mod postgres_doubt;
 mod postgres_tls;
 mod sqlite;
 

@@ -9,12 +9,13 @@ use std::error::Error as _;
 use std::time::{Duration, Instant};
 
 use postgres::binary_copy::BinaryCopyInWriter;
-use postgres::error::SqlState;
+use postgres::error::{Severity, SqlState};
 use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::private::BytesMut;
 use postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
-use postgres::{Client, SimpleQueryMessage, Statement};
+use postgres::{Client, SimpleQueryMessage, SimpleQueryRow, Statement};
 
+use super::postgres_doubt::{SERVER_RUN, was_committed};
 use super::{Access, Cell, Column, Connection, Row, postgres_tls};
 use crate::clock::Millis;
 use crate::store::{Error, Result};
@@ -54,14 +55,25 @@ pub struct Postgres {
     statements: RefCell<HashMap<String, Statement>>,
     listening: Flag<bool>,
     planned: Flag<Instant>,
+    url: url::Url,
+    server_run: String,
+    /// The id of the write transaction that was begun last.
+    transaction: Flag<Option<String>>,
 }
 
 impl Postgres {
     pub fn open(url: &url::Url) -> Result<Self> {
         let mut client = postgres_tls::connect(url)?;
-        client.batch_execute(SETTINGS)?;
-        let (listening, planned) = (Flag::new(false), Flag::new(Instant::now()));
-        Ok(Self { client: client.into(), statements: RefCell::default(), listening, planned })
+        let facts = client.simple_query(&format!("{SETTINGS}; SELECT {SERVER_RUN}"))?;
+        Ok(Self {
+            client: client.into(),
+            statements: RefCell::default(),
+            listening: Flag::new(false),
+            planned: Flag::new(Instant::now()),
+            url: url.clone(),
+            server_run: last_row(&facts)?.get(0).unwrap_or_default().into(),
+            transaction: Flag::new(None),
+        })
     }
 
     fn prepare(&self, sql: &str, args: &[Cell]) -> Result<Statement> {
@@ -81,6 +93,14 @@ impl Postgres {
     }
 }
 
+fn last_row(messages: &[SimpleQueryMessage]) -> Result<&SimpleQueryRow> {
+    let row = messages.iter().rev().find_map(|message| match message {
+        SimpleQueryMessage::Row(row) => Some(row),
+        _ => None,
+    });
+    row.ok_or_else(|| Error::Broken("PostgreSQL gave no row".into()))
+}
+
 fn as_params<'a>(args: &'a [Cell]) -> Vec<&'a (dyn ToSql + Sync)> {
     args.iter().map(|cell| cell as _).collect()
 }
@@ -91,10 +111,11 @@ impl Connection for Postgres {
             self.script("DISCARD PLANS")?;
             self.planned.set(Instant::now());
         }
-        let begin = if access == Access::Write { BEGIN_WRITE } else { BEGIN_READ };
+        let (begin, id) =
+            if access == Access::Write { (BEGIN_WRITE, "pg_current_xact_id()") } else { (BEGIN_READ, "NULL") };
         let mut attempts = 1..LOCK_ATTEMPTS;
         let messages = loop {
-            let answer = self.client.borrow_mut().simple_query(&format!("{begin}; {NOW}"));
+            let answer = self.client.borrow_mut().simple_query(&format!("{begin}; {NOW}, {id}"));
             match answer {
                 Err(error) if error.code() == Some(&SqlState::LOCK_NOT_AVAILABLE) && attempts.next().is_some() => {
                     self.script(END_FROZEN_WRITER)?;
@@ -102,15 +123,22 @@ impl Connection for Postgres {
                 answer => break answer?,
             }
         };
-        let now = messages.iter().rev().find_map(|message| match message {
-            SimpleQueryMessage::Row(row) => row.get(0)?.parse().ok(),
-            _ => None,
-        });
+        let row = last_row(&messages)?;
+        self.transaction.set(row.get(1).map(Into::into));
+        let now = row.get(0).and_then(|now| now.parse().ok());
         now.ok_or_else(|| Error::Broken("PostgreSQL did not tell the time".into()))
     }
 
     fn commit(&self) -> Result<()> {
-        self.script("COMMIT")
+        let Err(error) = self.client.borrow_mut().batch_execute("COMMIT") else { return Ok(()) };
+        // Any other failure has ended the session, before or after the commit.
+        let is_refusal = error.as_db_error().is_some_and(|db| db.parsed_severity() == Some(Severity::Error));
+        let Some(id) = self.transaction.take().filter(|_| !is_refusal) else { return Err(error.into()) };
+        match was_committed(&self.url, &self.server_run, &id) {
+            Some(true) => Ok(()),
+            Some(false) => Err(Error::Unavailable(reason(&error))),
+            None => Err(Error::InDoubt(reason(&error))),
+        }
     }
 
     fn rollback(&self) -> Result<()> {
@@ -235,11 +263,18 @@ impl From<postgres::Error> for Error {
     fn from(error: postgres::Error) -> Self {
         /// Lost connections, ended sessions, lack of resources, lock timeouts, shutdowns and I/O errors.
         const PASSING_CLASSES: [&str; 7] = ["08", "25", "40", "53", "55", "57", "58"];
-        let (passing, message) = match (error.as_db_error(), error.source()) {
-            (Some(db), _) => (PASSING_CLASSES.contains(&&db.code().code()[..2]), db.message().to_owned()),
-            (None, Some(cause)) => (cause.is::<std::io::Error>(), format!("{error}: {cause}")),
-            (None, None) => (true, error.to_string()),
+        let is_passing = match (error.as_db_error(), error.source()) {
+            (Some(db), _) => PASSING_CLASSES.contains(&&db.code().code()[..2]),
+            (None, cause) => cause.is_none_or(|cause| cause.is::<std::io::Error>()),
         };
-        if passing { Self::Unavailable(message) } else { Self::Broken(message) }
+        if is_passing { Self::Unavailable(reason(&error)) } else { Self::Broken(reason(&error)) }
+    }
+}
+
+fn reason(error: &postgres::Error) -> String {
+    match (error.as_db_error(), error.source()) {
+        (Some(db), _) => db.message().to_owned(),
+        (None, Some(cause)) => format!("{error}: {cause}"),
+        (None, None) => error.to_string(),
     }
 }
