@@ -80,7 +80,24 @@ fn a_store_moves_to_postgres_whole_and_only_once() {
 
     desk.run(&copy).ok();
     assert_eq!(history(&desk, &server.url), history(&desk, ".nightdesk"));
-    desk.run("run --once").exits(1).says("this store was copied to");
+    for change in ["run --once", "items next work", "items add work invoice=F", "items cancel 4", "apply", &copy] {
+        desk.run(change).exits(1).says(&format!("this store was copied to `{}`", server.url));
+    }
     used_desk().run(&copy).exits(1).says("in use already");
     goes_on(&desk, &server.url);
+    desk.run("copy --undo").ok();
+    goes_on(&desk, ".nightdesk");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL; scripts/test runs it"]
+fn a_copy_whose_commit_is_refused_leaves_the_old_store_open() {
+    let (desk, server) = (used_desk(), Server::start());
+    desk.run(&format!("status --store {}", server.url)).ok();
+    let refuse = "CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''not today''; END';
+                  CREATE CONSTRAINT TRIGGER refuse AFTER INSERT ON counters INITIALLY DEFERRED
+                  FOR EACH ROW EXECUTE FUNCTION refuse()";
+    postgres::Client::connect(&server.url, postgres::NoTls).unwrap().batch_execute(refuse).unwrap();
+    desk.run(&format!("copy {}", server.url)).exits(1).says("not today");
+    goes_on(&desk, ".nightdesk");
 }

@@ -21,7 +21,11 @@ pub struct Backup {
 #[command(after_help = "Example:\n  nightdesk copy postgres://nightdesk@db/nightdesk")]
 pub struct Copy {
     /// A postgres:// URL, of a database or schema that nightdesk has not used
-    target: String,
+    #[arg(required_unless_present = "undo")]
+    target: Option<String>,
+    /// Let the SQLite store take changes again, after a copy that failed or that you have given up
+    #[arg(long, conflicts_with = "target")]
+    undo: bool,
 }
 
 impl Backup {
@@ -34,9 +38,19 @@ impl Backup {
 
 impl Copy {
     pub fn run(self, connect: &Connect) -> Result<Exit> {
-        let target: Location = self.target.parse().map_err(|why| anyhow!("{why}"))?;
+        let Some(target) = self.target else { return undo(connect) };
+        let target: Location = target.parse().map_err(|why| anyhow!("{why}"))?;
         let rows = connect.open()?.move_to(&target)?;
         say!("copied {rows} rows to `{target}`; point `--store` or NIGHTDESK_STORE there from now on");
         Ok(Exit::Fine)
     }
+}
+
+fn undo(connect: &Connect) -> Result<Exit> {
+    if connect.open_as_it_is()?.undo_move()? {
+        say!("this store takes changes again; it knows nothing of what was done in its copy");
+    } else {
+        say!("this store has not been copied");
+    }
+    Ok(Exit::Fine)
 }

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::new_file::NewFile;
 use super::sql::{Access, Cell, Column, Connection, args};
-use super::{Db, Error, Location, Result, Store, lease, migrate};
+use super::{Db, Error, Location, Result, Store, migrate, moved};
 
 /// Rows are sent once they add up to this many bytes.
 const SLICE_BYTES: usize = 2 << 20;
@@ -55,10 +55,9 @@ impl Store {
         new.finish().map_err(unwritable)
     }
 
-    /// Copies everything to an unused store, in one transaction, and then keeps runners off this one, because the
-    /// same pending items must not be worked off in both. Returns the number of rows.
+    /// Copies everything to an unused store, in one transaction, and closes this one to changes. Returns the number of rows.
     pub fn move_to(&self, target: &Location) -> Result<usize> {
-        let (Location::Folder(folder), Location::Postgres(_)) = (self.location(), target) else {
+        let (Location::Folder(_), Location::Postgres(_)) = (self.location(), target) else {
             return Err(Error::Invalid(
                 "`copy` goes from a SQLite store to a `postgres://` URL; see also `backup`".into(),
             ));
@@ -85,9 +84,16 @@ impl Store {
             .iter()
             .map(|(table, columns)| copy_table(&*source, &*connection, table, columns))
             .sum::<Result<_>>()?;
-        lease::close_to_runners(folder, target)?;
-        connection.commit()?;
-        Ok(rows)
+        // Closed first, so that a crash never leaves both stores open.
+        moved::mark(&*source, target)?;
+        source.commit()?;
+        match connection.commit() {
+            Ok(()) => Ok(rows),
+            Err(Error::InDoubt(why)) => Err(Error::InDoubt(format!(
+                "{why}; if `{target}` is empty, run `nightdesk copy --undo`, and copy again"
+            ))),
+            Err(error) => moved::unmark(&*source).and(Err(error)),
+        }
     }
 }
 

@@ -19,16 +19,23 @@ pub struct Db<'a> {
     pub revision: i64,
     /// No timeout, retry or delay falls due before this.
     pub next_due: Millis,
+    pub(super) is_moved: bool,
 }
 
 impl<'a> Db<'a> {
     pub(super) fn open(connection: &'a dyn Connection, shared: &'a Shared, real_now: Millis) -> Result<Self> {
         let now = shared.clock.reading_at(real_now);
-        let db = Self { connection, shared, now, real_now, revision: 0, next_due: 0 };
+        let db = Self { connection, shared, now, real_now, revision: 0, next_due: 0, is_moved: false };
         let sql = "SELECT (SELECT value FROM counters WHERE name = 'revision'),
-                          (SELECT value FROM counters WHERE name = 'due')";
-        let (revision, due): (Option<i64>, Option<Millis>) = db.one(sql, &[])?.unwrap_or_default();
-        Ok(Self { revision: revision.unwrap_or(0), next_due: due.unwrap_or(Millis::MAX), ..db })
+                          (SELECT value FROM counters WHERE name = 'due'),
+                          (SELECT value FROM counters WHERE name = 'moved')";
+        let (revision, due, moved): (Option<i64>, Option<Millis>, Option<i64>) = db.one(sql, &[])?.unwrap_or_default();
+        Ok(Self {
+            revision: revision.unwrap_or(0),
+            next_due: due.unwrap_or(Millis::MAX),
+            is_moved: moved.is_some(),
+            ..db
+        })
     }
 
     /// The applied revision.

@@ -13,15 +13,6 @@ fn lock_file(folder: &Path) -> std::io::Result<File> {
     File::options().create(true).append(true).open(folder.join("runner.lock"))
 }
 
-/// Holds the URL that a store was moved to.
-const MOVED: &str = "moved-to";
-
-pub(super) fn close_to_runners(folder: &Path, successor: &Location) -> Result<()> {
-    let note = folder.join(MOVED);
-    std::fs::write(&note, successor.to_string())
-        .map_err(|error| Error::Unavailable(format!("cannot write `{}`: {error}", note.display())))
-}
-
 impl Store {
     /// Whether runners of this store must renew a lease to count as alive.
     pub fn uses_leases(&self) -> bool {
@@ -30,25 +21,23 @@ impl Store {
 
     /// Takes the runner's place, and buries whoever held it before.
     pub fn lock_for_runner(&self) -> Result<RunnerLock> {
-        let Location::Folder(folder) = self.location() else { return Ok(RunnerLock(None)) };
-        if let Ok(successor) = std::fs::read_to_string(folder.join(MOVED)) {
-            return Err(Error::Conflict(format!(
-                "this store was copied to `{successor}`, so its items could be worked off twice; use that store or, if you \
-                 have given it up, delete `{}`",
-                folder.join(MOVED).display()
-            )));
+        let lock = self.lock()?;
+        if let Location::Folder(folder) = self.location() {
+            // Without it the runner works all the same, and its log tells of an outage.
+            let _ = super::outage::reserve_room(folder);
+            self.write(|tx| tx.runners()?.iter().try_for_each(|runner| tx.bury_runner(runner))).wait()?;
         }
+        Ok(lock)
+    }
+
+    pub(super) fn lock(&self) -> Result<RunnerLock> {
+        let Location::Folder(folder) = self.location() else { return Ok(RunnerLock(None)) };
         let unusable = |error| Error::Unavailable(format!("cannot lock `{}`: {error}", folder.display()));
         let file = lock_file(folder).map_err(unusable)?;
         // Other commands take the lock for an instant, to see whether a runner lives.
         for _ in 0..50 {
             match file.try_lock() {
-                Ok(()) => {
-                    // Without it the runner works all the same, and its log tells of an outage.
-                    let _ = super::outage::reserve_room(folder);
-                    self.write(|tx| tx.runners()?.iter().try_for_each(|runner| tx.bury_runner(runner))).wait()?;
-                    return Ok(RunnerLock(Some(file)));
-                }
+                Ok(()) => return Ok(RunnerLock(Some(file))),
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(5)),
                 Err(TryLockError::Error(error)) => return Err(unusable(error)),
             }

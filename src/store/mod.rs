@@ -33,6 +33,7 @@ mod lease;
 mod loads;
 mod logs;
 mod migrate;
+mod moved;
 mod new_file;
 mod outage;
 mod outbox;

@@ -35,6 +35,7 @@ impl<'a> Deref for Tx<'a> {
 
 impl<'a> Tx<'a> {
     pub(super) fn open(db: Db<'a>) -> Result<Self> {
+        db.refuse_if_moved()?;
         let mut tx = Self {
             db,
             pools: BTreeMap::new(),
