@@ -76,3 +76,43 @@ fn a_writer_that_freezes_holds_nobody_up_for_long() {
         desk.add(&["n=1"]);
     }
 }
+
+#[test]
+#[ignore = "needs PostgreSQL; scripts/test runs it"]
+fn a_server_without_tls_is_refused_by_whoever_asks_for_it() {
+    let server = Server::start();
+    let status = |desk: Desk, query: &str| desk.run(&format!("status --store {}?{query}", server.url));
+    let roots = server.folder().join("roots.pem").display().to_string();
+    std::fs::write(&roots, "").unwrap();
+    status(Desk::on_sqlite(), &format!("sslrootcert={roots}")).exits(1).says("does not support TLS");
+    status(Desk::on_sqlite().with_env("PGSSLROOTCERT", &roots), "").exits(1).says("does not support TLS");
+    let strict = || Desk::on_sqlite().with_env("PGSSLMODE", "require");
+    status(strict(), "").exits(1).says("does not support TLS");
+    status(strict(), "sslmode=disable").ok();
+}
+
+#[test]
+#[ignore = "needs PostgreSQL; scripts/test runs it"]
+fn a_database_that_is_not_utf8_is_refused() {
+    let server = Server::start();
+    let create = "CREATE DATABASE postgres_latin ENCODING 'LATIN1' TEMPLATE template0";
+    Client::connect(&server.url, NoTls).unwrap().batch_execute(create).unwrap();
+    Desk::on_sqlite().run(&format!("status --store {}_latin", server.url)).exits(1).says("encoding is LATIN1");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL; scripts/test runs it"]
+fn commits_are_synced_and_a_stricter_setting_is_kept() {
+    let server = Server::start();
+    let desk = Desk::on(&server);
+    desk.write("manifests/main.yaml", POOL).run("apply").ok();
+    let mut client = Client::connect(&desk.store(), NoTls).unwrap();
+    let tell = "CREATE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql
+                AS $$BEGIN RAISE 'commits are %', current_setting('synchronous_commit'); END$$;
+                CREATE TRIGGER tell BEFORE INSERT ON counters EXECUTE FUNCTION tell()";
+    client.batch_execute(tell).unwrap();
+    for (configured, used) in [("off", "on"), ("remote_apply", "remote_apply")] {
+        client.batch_execute(&format!("ALTER DATABASE postgres SET synchronous_commit = {configured}")).unwrap();
+        desk.run("items add work n=1").exits(1).says(&format!("commits are {used}"));
+    }
+}

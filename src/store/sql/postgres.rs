@@ -20,9 +20,11 @@ use super::{Access, Cell, Column, Connection, Row, postgres_tls};
 use crate::clock::Millis;
 use crate::store::{Error, Result};
 
+/// Commits are synced, and only `remote_apply` promises more than `on`.
+///
 /// Every statement has an index made for it. The planner is held to those, because a queue's statistics are always stale.
 const SETTINGS: &str = "
-    SET synchronous_commit = on;
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') <> 'remote_apply';
     SET enable_seqscan = off;
     SET enable_bitmapscan = off;
     SET enable_sort = off;
@@ -64,14 +66,21 @@ pub struct Postgres {
 impl Postgres {
     pub fn open(url: &url::Url) -> Result<Self> {
         let mut client = postgres_tls::connect(url)?;
-        let facts = client.simple_query(&format!("{SETTINGS}; SELECT {SERVER_RUN}"))?;
+        let facts = client.simple_query(&format!("{SETTINGS}; SELECT {SERVER_RUN}, getdatabaseencoding()"))?;
+        let facts = last_row(&facts)?;
+        if let Some(encoding) = facts.get(1).filter(|encoding| *encoding != "UTF8") {
+            return Err(Error::Invalid(format!(
+                "the database's encoding is {encoding}, and nightdesk needs UTF8; make one with \
+                 `createdb --encoding UTF8 --template template0`"
+            )));
+        }
         Ok(Self {
             client: client.into(),
             statements: RefCell::default(),
             listening: Flag::new(false),
             planned: Flag::new(Instant::now()),
             url: url.clone(),
-            server_run: last_row(&facts)?.get(0).unwrap_or_default().into(),
+            server_run: facts.get(0).unwrap_or_default().into(),
             transaction: Flag::new(None),
         })
     }

@@ -1,4 +1,4 @@
-//! Connects to PostgreSQL, with `sslmode`, `sslrootcert` and `PGPASSWORD` meaning what they mean to `psql`.
+//! Connects to PostgreSQL, with `sslmode`, `sslrootcert`, their variables and `PGPASSWORD` as `psql` has them.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,9 +19,15 @@ use crate::tls::provider;
 const NETWORK_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub fn connect(url: &Url) -> Result<Client> {
-    let setting = |name| url.query_pairs().find(|(key, _)| key == name).map(|(_, value)| value.into_owned());
+    let setting = |name: &str| {
+        let given = url.query_pairs().find(|(key, _)| key == name).map(|(_, value)| value.into_owned());
+        given.or_else(|| std::env::var(format!("PG{}", name.to_uppercase())).ok().filter(|value| !value.is_empty()))
+    };
+    let roots = setting("sslrootcert");
     let (mode, verifies) = match setting("sslmode").as_deref() {
         Some("disable") => (SslMode::Disable, false),
+        // A check that the server could avoid by offering no TLS would be none.
+        None | Some("prefer" | "allow") if roots.is_some() => (SslMode::Require, true),
         None | Some("prefer" | "allow") => (SslMode::Prefer, false),
         Some("require") => (SslMode::Require, false),
         Some("verify-ca" | "verify-full") => (SslMode::Require, true),
@@ -31,7 +37,7 @@ pub fn connect(url: &Url) -> Result<Client> {
             )));
         }
     };
-    let tls = match setting("sslrootcert") {
+    let tls = match roots {
         Some(file) if file != "system" => trusting(&file)?,
         None if !verifies => encrypting_only()?,
         _ => {
