@@ -31,6 +31,21 @@ fn looking_creates_no_store() {
 }
 
 #[test]
+fn a_store_or_a_lock_that_is_closed_to_the_user_is_named() {
+    use std::os::unix::fs::PermissionsExt;
+    let desk = on_sqlite("");
+    let set_mode = |path, mode| std::fs::set_permissions(desk.path(path), PermissionsExt::from_mode(mode)).unwrap();
+    let run = |arguments: &[&str]| crate::support::Outcome::of(&mut desk.unprivileged(arguments));
+    set_mode(".nightdesk", 0o000);
+    run(&["plan", "--check"]).exits(1).says("cannot look into `.nightdesk`: Permission denied");
+    run(&["status"]).exits(1).says("cannot look into `.nightdesk`");
+    set_mode(".nightdesk", 0o700);
+    desk.write(".nightdesk/runner.lock", "");
+    set_mode(".nightdesk/runner.lock", 0o444);
+    run(&["run", "--once"]).exits(1).says("cannot lock `.nightdesk/runner.lock`");
+}
+
+#[test]
 fn a_store_from_a_newer_version_is_refused() {
     let desk = on_sqlite("");
     let database = rusqlite::Connection::open(desk.path(".nightdesk/nightdesk.db")).unwrap();

@@ -92,7 +92,7 @@ impl Plan {
         validate::show(workflow.warnings());
         // Planning creates no store: without one, it compares with an empty one.
         let scratch = tempfile::tempdir()?;
-        let store = if connect.location()?.exists() {
+        let store = if connect.location()?.exists()? {
             connect.open()?
         } else {
             Store::open(Location::Folder(scratch.path().into()), Clock::System, None)?

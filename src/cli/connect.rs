@@ -45,7 +45,7 @@ impl Connect {
     pub fn open_as_it_is(&self) -> Result<Store> {
         let location = self.location()?;
         self.refuse_in_task(&location)?;
-        if !location.exists() {
+        if !location.exists()? {
             bail!("there is no store at `{location}`; run `nightdesk apply` first, or name the store with `--store`");
         }
         self.create(None)
@@ -64,7 +64,7 @@ impl Connect {
     /// A task is not told where the store is, so the default one would be a new, empty store in its folder.
     fn refuse_in_task(&self, location: &Location) -> Result<()> {
         let is_named = self.store.as_ref().is_some_and(|text| !text.is_empty());
-        if !is_named && std::env::var_os("NIGHTDESK_TASK_ID").is_some() && !location.exists() {
+        if !is_named && std::env::var_os("NIGHTDESK_TASK_ID").is_some() && !location.exists()? {
             bail!(
                 "inside a task, only `items add`, `next`, `done` and `error` reach the runner; \
                  for the rest, call the API at `NIGHTDESK_URL`, or name the store with `--store`"

@@ -9,8 +9,10 @@ use super::{Db, Error, Location, Result, Runner, Store};
 /// Keeps a second runner off a SQLite store for as long as it is held.
 pub struct RunnerLock(#[expect(dead_code, reason = "closing the file frees the lock")] Option<File>);
 
+const LOCK_FILE: &str = "runner.lock";
+
 fn lock_file(folder: &Path) -> std::io::Result<File> {
-    File::options().create(true).append(true).open(folder.join("runner.lock"))
+    File::options().create(true).append(true).open(folder.join(LOCK_FILE))
 }
 
 impl Store {
@@ -32,7 +34,8 @@ impl Store {
 
     pub(super) fn lock(&self) -> Result<RunnerLock> {
         let Location::Folder(folder) = self.location() else { return Ok(RunnerLock(None)) };
-        let unusable = |error| Error::Unavailable(format!("cannot lock `{}`: {error}", folder.display()));
+        let unusable =
+            |error| Error::Unavailable(format!("cannot lock `{}`: {error}", folder.join(LOCK_FILE).display()));
         let file = lock_file(folder).map_err(unusable)?;
         // Other commands take the lock for an instant, to see whether a runner lives.
         for _ in 0..50 {

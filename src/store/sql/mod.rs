@@ -19,7 +19,7 @@ pub use cell::{Cell, Column, FromCell, FromRow, Row, ToCell};
 pub(crate) use cell::{args, record, stored_as_json, stored_as_text};
 pub use id_set::IdSet;
 
-use super::Result;
+use super::{Error, Result};
 use crate::clock::Millis;
 
 /// Where a store lives: a folder for SQLite, or a PostgreSQL URL.
@@ -31,10 +31,13 @@ pub enum Location {
 
 impl Location {
     /// Whether there may be a store there already.
-    pub fn exists(&self) -> bool {
+    pub fn exists(&self) -> Result<bool> {
         match self {
-            Self::Folder(folder) => folder.join(sqlite::FILE).exists(),
-            Self::Postgres(_) => true,
+            Self::Folder(folder) => folder
+                .join(sqlite::FILE)
+                .try_exists()
+                .map_err(|error| Error::Unavailable(format!("cannot look into `{}`: {error}", folder.display()))),
+            Self::Postgres(_) => Ok(true),
         }
     }
 
