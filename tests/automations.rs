@@ -72,6 +72,28 @@ sys.exit(int(values.get('code', 0)))",
 }
 
 #[test]
+fn a_bot_that_is_killed_behind_a_shell_is_not_run_again() {
+    let pool = format!("{DRAINS}\nautoRetry: {{maxAttempts: 3, backoff: 1ms}}");
+    for signal in ["KILL", "TERM", "ABRT"] {
+        let desk = Desk::with_bot(&pool, "mode: ITEM", &format!("ulimit -c 0; sh -c 'kill -{signal} $$'; exit $?"));
+        desk.add(&["n=1"]).run("run --once").exits(3);
+        assert_eq!(desk.states(), json!(["TIMEOUT"]));
+        desk.run("items show 1").ok().prints("an end by signal");
+    }
+}
+
+#[test]
+fn a_written_error_stands_whatever_the_exit_code() {
+    for (code, message) in [(0, "the bot reported an error, and gave no message"), (137, "exited with code 137")] {
+        let script = format!(r#"echo '{{"state": "ERROR"}}' > "$NIGHTDESK_RESULT"; exit {code}"#);
+        let desk = Desk::with_bot(DRAINS, "mode: ITEM", &script);
+        desk.add(&["n=1"]).run("run --once").exits(3);
+        assert_eq!(desk.states(), json!(["ERROR"]));
+        desk.run("items show 1 -o json").ok().prints(message);
+    }
+}
+
+#[test]
 fn a_bot_gets_its_variables_and_no_way_into_the_store() {
     let keys = "mode: ITEM\nparameters: {company: DE01, dry: true}\nenv: {REGION: north}";
     let desk = Desk::with_bot("", keys, "env > env.txt").with_env("NO_PROXY", "intranet");

@@ -146,13 +146,23 @@ impl End {
             _ => None,
         }
     }
+
+    /// The signal that its exit code tells of: a shell exits with 128 plus the one that ended its command.
+    pub fn relayed_signal(self) -> Option<i32> {
+        use libc::{SIGCHLD, SIGCONT, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU, SIGURG, SIGWINCH};
+        const HARMLESS: [i32; 8] = [SIGCHLD, SIGCONT, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU, SIGURG, SIGWINCH];
+        Some(self.exit_code()? - 128).filter(|signal| (1..32).contains(signal) && !HARMLESS.contains(signal))
+    }
 }
 
 /// Completes a sentence such as "the script …".
 impl fmt::Display for End {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Exited(code) => write!(f, "exited with code {code}"),
+            Self::Exited(code) => match self.relayed_signal() {
+                Some(signal) => write!(f, "exited with code {code}, which stands for an end by signal {signal}"),
+                None => write!(f, "exited with code {code}"),
+            },
             Self::Signaled(signal) => write!(f, "was ended by signal {signal}"),
             Self::TimedOut => f.write_str("ran past its `timeout` and was ended"),
             Self::Stopped => f.write_str("was stopped"),

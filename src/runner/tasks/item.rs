@@ -60,7 +60,7 @@ pub(super) fn work_off(worker: &Worker, mut command: Command, mut items: Vec<Ite
 
 /// `None` if the process ended without saying how its item went.
 fn report(id: i64, finished: &Finished, written: Result<Written, String>) -> Result<Option<Report>, String> {
-    let exit_code = finished.end.exit_code();
+    let exit_code = finished.end.exit_code().filter(|_| finished.end.relayed_signal().is_none());
     // It may have meant to say DONE, so its exit code cannot decide, and the item must not be retried.
     let written = written.map_err(|why| format!("its `NIGHTDESK_RESULT` is not a report: {why}"))?;
     let by_exit_code = exit_code.map(|code| if code == 0 { Outcome::Done } else { Outcome::Error });
@@ -69,7 +69,11 @@ fn report(id: i64, finished: &Finished, written: Result<Written, String>) -> Res
     };
     let failed = state == Outcome::Error;
     let implied_type = if exit_code == Some(BUSINESS_EXIT) { ErrorType::Business } else { ErrorType::System };
-    let implied_message = || finished.last_line().map_or_else(|| format!("the bot {}", finished.end), str::to_owned);
+    let implied_message = || match finished.last_line() {
+        Some(line) => line.to_owned(),
+        None if finished.end.is_success() => "the bot reported an error, and gave no message".to_owned(),
+        None => format!("the bot {}", finished.end),
+    };
     Ok(Some(Report {
         id,
         state,
