@@ -67,6 +67,21 @@ fn half_past_two_fires_once_on_both_nights_of_a_clock_change() {
 }
 
 #[test]
+fn so_does_a_time_in_a_list() {
+    let twice_a_day = bot("CRON_TZ=Europe/Berlin 30 2,14 * * *");
+    let desk = applied_at("2027-03-27T20:00Z", &twice_a_day);
+    assert_eq!(tasks_at(&desk, ["2027-03-28T01:00Z", "2027-03-28T01:31Z", "2027-03-28T12:30Z"]), [1, 1, 2]);
+    let desk = applied_at("2027-10-30T20:00Z", &twice_a_day);
+    assert_eq!(tasks_at(&desk, ["2027-10-31T00:30Z", "2027-10-31T01:31Z", "2027-10-31T13:30Z"]), [1, 1, 2]);
+}
+
+#[test]
+fn a_schedule_that_never_fires_is_refused() {
+    Desk::with_manifest(&bot("0 0 30 2 *")).run("validate").exits(1).says("`0 0 30 2 *` never fires");
+    Desk::with_manifest(&bot("0 0 29 2 *")).write("manifests/bot.sh", "").run("validate").ok();
+}
+
+#[test]
 fn an_interval_keeps_its_pace_through_a_clock_change() {
     for start in ["2027-03-27T23:00Z", "2027-10-30T23:00Z"] {
         for (pattern, minutes) in [("*/15 * * * *", 15), ("0 * * * *", 60)] {

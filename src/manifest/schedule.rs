@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use croner::Cron;
+use croner::parser::{CronParser, FixedTimeRule};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
@@ -59,7 +60,9 @@ impl FromStr for Schedule {
             }
             None => (None, text),
         };
-        let cron = pattern.parse().map_err(|error: croner::errors::CronError| {
+        // Otherwise a list of times would count as an interval, which skips a missing hour and repeats a doubled one.
+        let parser = CronParser::builder().fixed_time_rule(FixedTimeRule::NoWildcard).build();
+        let cron = parser.parse(pattern).map_err(|error| {
             let reason = error.to_string().to_lowercase();
             format!(
                 "`{text}` is not a cron schedule ({}); write minute, hour, day, month and weekday, as in \
@@ -67,7 +70,12 @@ impl FromStr for Schedule {
                 reason.trim_end_matches('.')
             )
         })?;
-        Ok(Self { text: text.to_owned(), cron: Box::new(cron), zone })
+        let schedule = Self { text: text.to_owned(), cron: Box::new(cron), zone };
+        // Not from now: a revision that was once valid has to stay so.
+        match schedule.next_after(0, &TimeZone::UTC) {
+            Some(_) => Ok(schedule),
+            None => Err(format!("`{text}` never fires, since there is no such day; `L` is the last day of a month")),
+        }
     }
 }
 
