@@ -132,6 +132,20 @@ fn a_secret_reaches_only_its_bot_and_is_never_stored() {
 }
 
 #[test]
+fn a_secret_is_hidden_in_urls_and_as_a_key() {
+    let program = "
+from urllib.parse import quote, quote_plus
+secret = os.environ['PASSWORD']
+print(quote(secret), quote(secret, safe=''), quote_plus(secret), quote_plus(secret, safe='/'))
+json.dump({'output': {secret: 1, quote(secret): 2, 'deep': [{secret: 3}]}}, open(os.environ['NIGHTDESK_RESULT'], 'w'))";
+    let desk = python_bot("mode: ITEM\nenv: {PASSWORD: {fromEnv: ERP}}", program).with_env("ERP", "a*b~c/d e+ä");
+    desk.add(&["n=1"]).run("run --once").ok();
+    let item = desk.row("items show 1");
+    assert_eq!(item["log"], "*** *** *** ***\n");
+    assert_eq!(item["output"], json!({"***": 1, "****": 2, "deep": [{"***": 3}]}));
+}
+
+#[test]
 fn a_pin_is_hidden_in_the_log_and_alters_no_output() {
     let script = r#"echo "pin $PIN"; echo '{"output": {"account": "00471199"}}' > "$NIGHTDESK_RESULT""#;
     let desk =

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use memchr::memmem::Finder;
 use parking_lot::RwLock;
+use serde_json::{Map, Value};
 
 const HIDDEN: &[u8] = b"***";
 
@@ -14,6 +15,18 @@ const SHORTEST_LINE: usize = 4;
 
 /// A shorter secret, like one of digits alone, may be part of anything by chance.
 const SHORTEST_DISTINCTIVE: usize = 6;
+
+/// What URL encoders leave as it is, besides what all of them do.
+const KEPT_IN_URLS: [&str; 8] = [
+    "",                    // PHP
+    "*",                   // forms, Java
+    "~",                   // Python's `quote_plus` and `urlencode`, Go
+    "~/",                  // Python's `quote`
+    "!*()",                // .NET
+    "~!*()'",              // `encodeURIComponent`
+    "~!*()'#$&+,/:;=?@",   // `encodeURI`
+    "~!*()'#$&+,/:;=?@[]", // Python's `requests`
+];
 
 /// Clones share their secrets.
 #[derive(Clone, Default)]
@@ -35,10 +48,13 @@ impl Mask {
             let secret = secret.as_ref().trim();
             let lines = secret.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_LINE);
             for text in lines.chain([secret]).filter(|text| !text.is_empty()) {
-                let json = serde_json::Value::from(text).to_string();
+                let json = Value::from(text).to_string();
                 let json = &json[1..json.len() - 1];
-                let url: String = url::form_urlencoded::byte_serialize(text.as_bytes()).collect();
-                spellings.extend([text.to_owned(), json.to_owned(), in_ascii(json), url.replace('+', "%20"), url]);
+                spellings.extend([text.to_owned(), json.to_owned(), in_ascii(json)]);
+                // Every task's token comes by here, and needs no escape.
+                if !text.bytes().all(is_plain_in_urls) {
+                    spellings.extend(in_urls(text));
+                }
             }
         }
         spellings.sort_unstable();
@@ -70,17 +86,31 @@ impl Mask {
         String::from_utf8_lossy(&shown).into_owned().into()
     }
 
-    /// Hides secrets in every string of a JSON value.
-    pub fn hide_in_json(&self, json: &mut serde_json::Value) {
+    /// Hides secrets in every string and key of a JSON value.
+    pub fn hide_in_json(&self, json: &mut Value) {
         match json {
-            serde_json::Value::String(text) => {
+            Value::String(text) => {
                 if let Cow::Owned(shown) = self.hide(text) {
                     *text = shown;
                 }
             }
-            serde_json::Value::Array(entries) => entries.iter_mut().for_each(|entry| self.hide_in_json(entry)),
-            serde_json::Value::Object(members) => members.values_mut().for_each(|member| self.hide_in_json(member)),
+            Value::Array(entries) => entries.iter_mut().for_each(|entry| self.hide_in_json(entry)),
+            Value::Object(members) => self.hide_in_object(members),
             _ => {}
+        }
+    }
+
+    pub fn hide_in_object(&self, members: &mut Map<String, Value>) {
+        members.values_mut().for_each(|member| self.hide_in_json(member));
+        if members.keys().any(|key| matches!(self.hide(key), Cow::Owned(_))) {
+            for (key, member) in std::mem::take(members) {
+                let mut key = self.hide(&key).into_owned();
+                // Keys that now look alike keep a value each.
+                while members.contains_key(&key) {
+                    key.push('*');
+                }
+                members.insert(key, member);
+            }
         }
     }
 
@@ -122,6 +152,24 @@ impl std::fmt::Debug for Mask {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Mask").finish_non_exhaustive()
     }
+}
+
+fn is_plain_in_urls(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"-._".contains(&byte)
+}
+
+/// As each encoder writes it, with a space as `%20` or `+`, and with hexadecimal digits in either case.
+fn in_urls(text: &str) -> impl Iterator<Item = String> {
+    let encoded = move |kept: &str, is_upper| {
+        let spell = |byte: u8| match char::from(byte) {
+            plain if is_plain_in_urls(byte) || kept.contains(plain) => plain.into(),
+            _ if is_upper => format!("%{byte:02X}"),
+            _ => format!("%{byte:02x}"),
+        };
+        text.bytes().map(spell).collect::<String>()
+    };
+    let urls = KEPT_IN_URLS.into_iter().flat_map(move |kept| [encoded(kept, true), encoded(kept, false)]);
+    urls.flat_map(|url| [url.replace("%20", "+"), url])
 }
 
 /// As Python's `json` writes it.

@@ -59,8 +59,7 @@ pub fn mask_of(db: &Db, actor: &Actor, token: &str) -> store::Result<Mask> {
 pub fn hide_in_report(mask: &Mask, report: &mut Report) {
     report.message = report.message.as_deref().map(|message| mask.hide(message).into_owned());
     if let Some(output) = &mut report.output {
-        let mask = mask.distinctive();
-        output.values_mut().for_each(|value| mask.hide_in_json(value));
+        mask.distinctive().hide_in_object(output);
     }
 }
 

@@ -90,7 +90,7 @@ pub async fn add(
         let addition = |item: &NewItem| {
             let not_before = item.not_before.as_deref().map(|text| tx.time_from(text)).transpose()?;
             let mut values = item.values.read(&definition.spec.schema)?;
-            values.values_mut().for_each(|value| mask.hide_in_json(value));
+            mask.hide_in_object(&mut values);
             Ok(Addition { values, priority: item.priority.unwrap_or(0), not_before })
         };
         let additions = items.iter().map(addition).collect::<store::Result<Vec<_>>>()?;

@@ -104,6 +104,6 @@ pub fn task_id(given: &Value) -> Option<i64> {
 }
 
 pub fn hidden(mask: &Mask, mut members: Map<String, Value>) -> Map<String, Value> {
-    members.values_mut().for_each(|value| mask.hide_in_json(value));
+    mask.hide_in_object(&mut members);
     members
 }
