@@ -4,9 +4,10 @@ use axum::extract::{FromRequest, Request};
 use axum::http::{HeaderValue, header};
 use axum::response::{IntoResponse, Response};
 use indexmap::IndexMap;
+use indexmap::map::Entry;
 use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::de::{DeserializeOwned, Error as _, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
@@ -72,8 +73,35 @@ impl<T: JsonSchema> Output for Json<T> {
 }
 
 /// An item's values, as they were written.
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Default, JsonSchema)]
 pub struct Values(#[schemars(with = "Map<String, Value>")] IndexMap<String, Box<RawValue>>);
+
+impl<'de> Deserialize<'de> for Values {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+/// A plain map would keep the last value of a repeated key, which is a guess.
+impl<'de> Visitor<'de> for Values {
+    type Value = Self;
+
+    fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str("a map")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<Self, A::Error> {
+        while let Some((key, value)) = members.next_entry()? {
+            match self.0.entry(key) {
+                Entry::Vacant(free) => _ = free.insert(value),
+                Entry::Occupied(taken) => {
+                    return Err(A::Error::custom(format!("the key `{}` comes twice", excerpt(taken.key()))));
+                }
+            }
+        }
+        Ok(self)
+    }
+}
 
 impl Values {
     /// A number for a DECIMAL or TEXT field goes on as its digits, so that none is lost and its scale is kept.

@@ -34,6 +34,9 @@ fn items_are_added_claimed_and_reported() {
     client.send("POST", ADD, r#"[{"values": {"ref": "d"}}, {"values": {}}]"#).refused(400, "item 2 of 2");
     client.send("POST", ADD, r#"[{"values": {"ref": "a", "amount": 1}}]"#).refused(409, "other values");
     client.send("POST", ADD, r#"[{"values": {"ref": "d"}, "priority": "high"}]"#).refused(400, "[0].priority");
+    let repeated = r#"{"values": {"ref": "d", "amount": 1, "amount": 2}}"#;
+    client.send("POST", ADD, format!("[{repeated}]")).refused(400, "the key `amount` comes twice");
+    client.send("POST", "/api/v2/datapool/payments/push", repeated).refused(400, "the key `amount` comes twice");
     client.send("POST", "datapools/paymnts/claim", "").refused(404, "did you mean `payments`");
 
     assert_eq!(column(&client.send("POST", CLAIM, "").ok(), "id"), json!([2]));
