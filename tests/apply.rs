@@ -27,6 +27,14 @@ fn plan_shows_each_changed_key_and_changes_nothing() {
 }
 
 #[test]
+fn each_command_that_reads_manifests_shows_their_warnings() {
+    let desk = Desk::with_manifest("{kind: Automation, name: bot, command: [./missing.sh]}");
+    for command in ["validate", "plan", "apply", "run --once manifests"] {
+        desk.run(command).ok().says("warning");
+    }
+}
+
+#[test]
 fn a_revision_records_who_applied_which_commit() {
     let desk = Desk::with_manifest("kind: Datapool\nname: work");
     let git =

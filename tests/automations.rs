@@ -49,6 +49,22 @@ sys.exit(int(code))",
 }
 
 #[test]
+fn a_task_without_items_is_in_the_summary_and_stays_listed() {
+    let desk = Desk::with_manifest("{kind: Automation, name: report, command: [cat]}");
+    desk.run("apply").ok();
+    desk.run("tasks list --automation reprot").exits(1).says("did you mean `report`");
+    desk.run("loads list --source inbox").exits(1).says("there is no parser, datasource or datapool `inbox`");
+    desk.run("tasks start report a=1 a=2").exits(2).says("`a` is given twice");
+    desk.run("tasks start report --not-before soon").exits(2).says("`soon` is not a time");
+    desk.run("tasks start report").ok();
+    desk.run("run --once").ok().prints("1 task succeeded");
+    desk.run("run --once").ok().prints("nothing to do");
+    desk.write("manifests/main.yaml", "{kind: Datapool, name: work}").run("apply --prune").ok();
+    assert_eq!(desk.rows("tasks list --automation report").len(), 1);
+    assert!(desk.rows("tasks list --automation report --state FAILED").is_empty());
+}
+
+#[test]
 fn a_result_file_says_more_than_the_exit_code() {
     let desk = python_bot(
         "mode: ITEM",

@@ -39,7 +39,7 @@ fn values_are_typed_and_extra_fields_kept() {
     assert_eq!(item["user"], "tester");
     desk.run("items add work count=many").exits(1).says("`count`").says("`many`");
     desk.run("items add work amount=1").exits(1).says("`count`");
-    desk.run("items add work count=1 count=2").exits(1).says("`count` is given twice");
+    desk.run("items add work count=1 count=2").exits(2).says("`count` is given twice");
     desk.run("items add work count=1 --priority 11").exits(2);
     desk.run("items add wrok count=1").exits(1).says("did you mean `work`?");
     assert_eq!(desk.states(), json!(["PENDING"]));
@@ -56,7 +56,7 @@ fn a_delayed_item_waits_for_its_time() {
     assert_eq!(drain(&desk), json!(["b"]));
     desk.advance("1h");
     assert_eq!(drain(&desk), json!(["a"]));
-    desk.run("items add work --not-before soon").exits(1).says("`soon` is not a time");
+    desk.run("items add work --not-before soon").exits(2).says("`soon` is not a time");
 }
 
 #[test]

@@ -55,7 +55,10 @@ pub struct Revisions {
 
 pub fn load(paths: &[PathBuf]) -> Result<Arc<Workflow>> {
     match Workflow::load(paths) {
-        Ok(workflow) => Ok(Arc::new(workflow)),
+        Ok(workflow) => {
+            validate::show(workflow.warnings());
+            Ok(Arc::new(workflow))
+        }
         Err(found) => {
             validate::show(&found);
             bail!("the manifests have {}", found.tally())
@@ -89,7 +92,6 @@ fn describe(plan: &crate::store::Plan) -> String {
 impl Plan {
     pub fn run(self, connect: &Connect) -> Result<Exit> {
         let workflow = load(&self.paths)?;
-        validate::show(workflow.warnings());
         // Planning creates no store: without one, it compares with an empty one.
         let scratch = tempfile::tempdir()?;
         let store = if connect.location()?.exists()? {
@@ -122,7 +124,6 @@ impl Plan {
 impl Apply {
     pub fn run(self, connect: &Connect) -> Result<Exit> {
         let workflow = load(&self.paths)?;
-        validate::show(workflow.warnings());
         let store = connect.create(Some(workflow.root().into()))?;
         let Applied { revision, mut plan } = apply(&store, workflow, self.prune)?;
         // `run PATH` applies too, but must not end a STOP each time that it is started.

@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value};
 
-use crate::manifest::ItemState;
+use super::Misuse;
+use crate::manifest::{ItemState, time_from};
 
 /// `KEY=VALUE`
 #[derive(Clone)]
@@ -21,13 +22,20 @@ impl std::str::FromStr for Pair {
 pub fn values(pairs: &[Pair]) -> anyhow::Result<Map<String, Value>> {
     let mut values = Map::new();
     for Pair(key, value) in pairs {
-        anyhow::ensure!(values.insert(key.clone(), value.as_str().into()).is_none(), "`{key}` is given twice");
+        if values.insert(key.clone(), value.as_str().into()).is_some() {
+            return Err(Misuse(format!("`{key}` is given twice")).into());
+        }
     }
     Ok(values)
 }
 
 pub fn item_state(text: &str) -> Result<ItemState, String> {
     serde_json::from_value(text.into()).map_err(|_| format!("use {}", crate::manifest::listed(ItemState::ALL, "or")))
+}
+
+/// Stays text, since what it means depends on the store's clock and zone.
+pub fn time(text: &str) -> Result<String, String> {
+    time_from(text, 0, &jiff::tz::TimeZone::UTC).map(|_| text.to_owned())
 }
 
 pub fn priority() -> impl clap::builder::TypedValueParser<Value = u8> {

@@ -79,11 +79,18 @@ enum Command {
     },
 }
 
-/// How a command ended. Usage errors exit with 2, through clap.
+/// A mistake in the command line that clap cannot see.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Misuse(String);
+
+/// How a command ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
     Fine = 0,
     CouldNot = 1,
+    /// As for the mistakes that clap finds.
+    Usage = 2,
     /// The command did its work, and found something that needs a person.
     NeedsAttention = 3,
     NothingFound = 4,
@@ -97,7 +104,7 @@ pub fn main() -> ExitCode {
             return Exit::Fine;
         }
         say!("error: {error:#}");
-        Exit::CouldNot
+        if error.is::<Misuse>() { Exit::Usage } else { Exit::CouldNot }
     });
     ExitCode::from(exit as u8)
 }

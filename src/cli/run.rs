@@ -10,7 +10,7 @@ use super::connect::Connect;
 use super::listen::{Bound, Listen};
 use super::output::Output;
 use super::summary::Baseline;
-use super::{Exit, apply};
+use super::{Exit, Misuse, apply};
 use crate::http::{App, Server};
 use crate::manifest::Span;
 use crate::runner::{self, Shutdown};
@@ -47,7 +47,7 @@ pub struct Run {
 
 impl Run {
     pub fn run(self, connect: &Connect) -> Result<Exit> {
-        ensure!(self.lease.millis() >= 1000, "`--lease` must be at least 1s");
+        ensure!(self.lease.millis() >= 1000, Misuse("`--lease` must be at least 1s".into()));
         let workflow = if self.paths.is_empty() { None } else { Some(apply::load(&self.paths)?) };
         let store = match &workflow {
             Some(workflow) => connect.create(Some(workflow.root().into()))?,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::{Args, Subcommand};
 
-use super::arguments::{Pair, one_of, priority, values};
+use super::arguments::{Pair, one_of, priority, time, values};
 use super::connect::{Connect, user};
 use super::output::{Output, actions, facts, local_time, optional, print, printable, span};
 use super::posts::{self, Download, Scope};
@@ -95,7 +95,7 @@ struct Start {
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = priority())]
     priority: u8,
     /// A time such as 2027-03-01T08:00, or a duration from now such as 2h
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, value_name = "TIME", value_parser = time)]
     not_before: Option<String>,
 }
 

@@ -18,7 +18,7 @@ mod table;
 mod upload;
 
 use axum::Router;
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::Response;
 
 pub use access::{Bot, Operator, Viewer, Worker};
@@ -37,9 +37,15 @@ fn router(app: App) -> Router {
         .into_router()
         .merge(maestro::router())
         .merge(console::routes(&app))
-        .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is no such route; see `/api/v1/openapi.json`"))
-        .method_not_allowed_fallback(async || {
-            Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method; see `/api/v1/openapi.json`")
+        .fallback(async |headers: HeaderMap| {
+            console::refuse_stray(&headers, StatusCode::NOT_FOUND, "there is no such route; see `/api/v1/openapi.json`")
+        })
+        .method_not_allowed_fallback(async |headers: HeaderMap| {
+            console::refuse_stray(
+                &headers,
+                StatusCode::METHOD_NOT_ALLOWED,
+                "this route takes another method; see `/api/v1/openapi.json`",
+            )
         })
         .with_state(app)
 }

@@ -43,7 +43,7 @@ pub use file_parser::{
 };
 pub use flow::flow;
 pub use format::{Format, FormatField, FormatRef, FormatType, RecordType, Unit};
-pub use instant::instant;
+pub use instant::{instant, time_from};
 pub use kind::{Kind, Spec};
 pub use node::pointer_step;
 pub use output::{NotBefore, Output, OutputFormat, Priority};

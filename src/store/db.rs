@@ -5,8 +5,7 @@ use std::sync::Arc;
 use super::sql::{Cell, Connection, FromRow, args};
 use super::{Error, Result, Shared};
 use crate::clock::Millis;
-use crate::manifest::{Span, instant};
-use crate::value::excerpt;
+use crate::manifest::time_from;
 use crate::workflow::Workflow;
 
 pub struct Db<'a> {
@@ -45,15 +44,7 @@ impl<'a> Db<'a> {
 
     /// Reads a time as users write it: a duration from now, or a date or a time, in the settings' zone unless it has an offset.
     pub fn time_from(&self, text: &str) -> Result<Millis> {
-        if let Ok(span) = text.parse::<Span>() {
-            return Ok(self.now + span.millis());
-        }
-        instant(text, self.workflow()?.time_zone()).ok_or_else(|| {
-            Error::Invalid(format!(
-                "`{}` is not a time; write one like 2027-03-01T08:00, or a duration like 2h",
-                excerpt(text)
-            ))
-        })
+        time_from(text, self.now, self.workflow()?.time_zone()).map_err(Error::Invalid)
     }
 
     pub(super) fn all<T: FromRow>(&self, sql: &str, args: &[Cell]) -> Result<Vec<T>> {

@@ -136,7 +136,29 @@ impl Db<'_> {
         let automation = filter.automation.as_deref().unwrap_or_default();
         let rows: Vec<Task> =
             self.all(&sql, &[&args![low, automation, pool, limit, high][..], set.as_slice()].concat())?;
+        if rows.is_empty() && !automation.is_empty() {
+            self.check_automation(automation)?;
+        }
         Ok(Found { cut_at: end.filter(|_| rows.len() < limit), rows })
+    }
+
+    /// One that is no longer declared is still known by its tasks.
+    fn check_automation(&self, name: &str) -> Result<()> {
+        let (workflow, sql) = (self.workflow()?, "SELECT id FROM tasks WHERE automation = ?1 LIMIT 1");
+        if workflow.automation(name).is_some() || self.number(sql, args![name])?.is_some() {
+            return Ok(());
+        }
+        Err(unknown("automation", name, workflow.automations().map(|known| known.name.as_str())))
+    }
+
+    /// How many tasks succeeded at or after `since`.
+    pub fn tasks_succeeded_since(&self, since: Millis) -> Result<i64> {
+        // Asked pool by pool, as the index is.
+        let count = |pool| {
+            format!("(SELECT count(*) FROM tasks WHERE pool {pool} AND finished_at >= ?1 AND state = 'SUCCEEDED')")
+        };
+        let sql = format!("SELECT {} + {}", count("IS NULL"), count("IN (SELECT id FROM pools)"));
+        Ok(self.number(&sql, args![since])?.unwrap_or(0))
     }
 
     /// The tasks that failed at or after `since`, latest first.

@@ -175,7 +175,7 @@ fn commands_answer_over_http_as_they_do_locally() {
         ("items add payments ref=a amount=1.50 -o json", 0),
         ("items add payments ref=a amount=2", 1),
         ("items add payments ref=b --not-before 2h -o csv", 0),
-        ("items add payments ref=c --not-before soon", 1),
+        ("items add payments ref=c --not-before soon", 2),
         ("items add nowhere ref=a", 1),
         ("items done 1", 1),
         ("items next payments -o json", 0),

@@ -52,6 +52,17 @@ fn a_stranger_is_sent_to_sign_in_and_then_back_but_never_to_another_host() {
 }
 
 #[test]
+fn an_unknown_address_gives_a_browser_a_page() {
+    let (_desk, runner) = running();
+    let stranger = Visitor::stranger(&runner);
+    let browse = |path| stranger.send(path, &[("Accept", "text/html,*/*;q=0.8")], None);
+    let page = browse("/datapols").shows(404, "Go to the overview");
+    assert!(page.header("content-type").starts_with("text/html") && !page.header("content-security-policy").is_empty());
+    browse("/sign-out").shows(405, "Go to the overview");
+    stranger.get("/datapols").refused(404, "no such route");
+}
+
+#[test]
 fn a_link_signs_in_once_and_looking_at_it_does_nothing() {
     let (desk, runner) = running();
     let (stranger, secret) = (Visitor::stranger(&runner), link(&desk));

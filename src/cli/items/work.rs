@@ -5,7 +5,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::view::describe;
-use crate::cli::arguments::{Pair, priority, values};
+use crate::cli::arguments::{Pair, priority, time, values};
 use crate::cli::connect::{Connect, user};
 use crate::cli::output::Output;
 use crate::cli::{Exit, say};
@@ -24,7 +24,7 @@ pub struct Add {
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = priority())]
     priority: u8,
     /// A time such as 2027-03-01T08:00, or a duration from now such as 2h
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, value_name = "TIME", value_parser = time)]
     not_before: Option<String>,
 }
 

@@ -29,6 +29,7 @@ struct Summary {
     #[serde(flatten)]
     intake: loads::Summary,
     datapools: Vec<PoolSummary>,
+    succeeded_tasks: i64,
     failed_tasks: Vec<Task>,
     elapsed_ms: Millis,
 }
@@ -92,6 +93,7 @@ impl Baseline {
             Ok(Summary {
                 intake,
                 datapools: pools.map(|pool| PoolSummary::between(self.pools.get(&pool.name), pool)).collect(),
+                succeeded_tasks: db.tasks_succeeded_since(self.at)?,
                 failed_tasks: db.tasks_failed_since(self.at, TASKS_NAMED)?,
                 elapsed_ms: db.now - self.at,
             })
@@ -112,7 +114,7 @@ impl Baseline {
 impl Summary {
     fn describe(&self) -> String {
         let (mut text, remarks) = (self.intake.table(), self.intake.remarks());
-        if text.is_empty() && self.datapools.is_empty() && self.failed_tasks.is_empty() {
+        if text.is_empty() && self.datapools.is_empty() && self.succeeded_tasks == 0 && self.failed_tasks.is_empty() {
             return printable(&remarks) + if self.intake.is_blocked() { "" } else { "nothing to do\n" };
         }
         let row =
@@ -123,6 +125,8 @@ impl Summary {
                 self.datapools.iter().map(row),
             );
             text.push('\n');
+        } else if self.succeeded_tasks > 0 {
+            let _ = writeln!(text, "{} succeeded", counted(self.succeeded_tasks as usize, "task"));
         }
         text += &remarks;
         for pool in &self.datapools {

@@ -32,7 +32,18 @@ pub async fn shield(request: Request, next: Next) -> Response {
     } else {
         next.run(request).await
     };
-    let mut response = as_page(response, None).await;
+    harden(as_page(response, None).await)
+}
+
+/// Answers a request that no route takes. A browser that asks for a page gets one.
+pub fn refuse_stray(headers: &HeaderMap, status: StatusCode, to_a_program: &str) -> Response {
+    if !headers.get(header::ACCEPT).is_some_and(|kinds| kinds.as_bytes().starts_with(b"text/html")) {
+        return Problem::new(status, to_a_program).into_response();
+    }
+    harden((status, layout::refusal(status, "there is no such page", None)).into_response())
+}
+
+fn harden(mut response: Response) -> Response {
     let headers = response.headers_mut();
     headers.entry(header::CONTENT_SECURITY_POLICY).or_insert(HeaderValue::from_static(POLICY));
     headers.insert(header::REFERRER_POLICY, HeaderValue::from_static("same-origin"));

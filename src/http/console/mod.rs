@@ -44,6 +44,8 @@ use axum::extract::DefaultBodyLimit;
 use axum::middleware::{from_fn, from_fn_with_state};
 use axum::routing::{get, post};
 
+pub use gate::refuse_stray;
+
 use super::App;
 use crate::store::Role;
 

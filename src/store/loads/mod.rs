@@ -180,7 +180,23 @@ impl Db<'_> {
             "{source} AND kind = coalesce(?2, kind) AND state = coalesce(?3, state) AND id {past} ?4
              ORDER BY id {order} LIMIT ?5"
         );
-        self.loads_where(&condition, args![filter.source, filter.kind, filter.state, after.unwrap_or(start), limit])
+        let loads = self
+            .loads_where(&condition, args![filter.source, filter.kind, filter.state, after.unwrap_or(start), limit])?;
+        if let (Some(source), []) = (&filter.source, &loads[..]) {
+            self.check_source(source)?;
+        }
+        Ok(loads)
+    }
+
+    /// One that is no longer declared is still known by its loads.
+    fn check_source(&self, name: &str) -> Result<()> {
+        let (workflow, pools) = (self.workflow()?, self.all::<String>("SELECT name FROM pools", &[])?);
+        let declared = workflow.parsers().map(|it| &it.name).chain(workflow.datasources().map(|it| &it.name));
+        let known: Vec<_> = declared.chain(&pools).map(String::as_str).collect();
+        if known.contains(&name) || !self.loads_where("source = ?1 LIMIT 1", args![name])?.is_empty() {
+            return Ok(());
+        }
+        Err(super::pools::unknown("parser, datasource or datapool", name, known.into_iter()))
     }
 
     /// The latest loads that ended in `state` at or after `since`, and that failed or rejected a row.
