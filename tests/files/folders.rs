@@ -136,6 +136,31 @@ fn an_unreadable_file_stays_and_the_next_goes_on() {
 }
 
 #[test]
+fn a_file_that_cannot_be_moved_stays_and_the_next_goes_on() {
+    for (is_far, is_claimed) in [(false, false), (false, true), (true, true)] {
+        let far = other_file_system();
+        let working = if is_far { far.path().to_str().unwrap() } else { "work" };
+        let desk = desk(&format!("workingDirectory: {working}"), "");
+        let give = |path, owner| std::os::unix::fs::chown(desk.path(path), Some(owner), None);
+        desk.deliver("a.csv", "id\n1\n").deliver("b.csv", "id\n2\n");
+        // Only root can make another user's file.
+        if give("manifests/in", 65534).and_then(|()| give("manifests/in/a.csv", 65534)).is_err() {
+            return;
+        }
+        set_mode(&desk, "manifests/in", 0o1777);
+        if is_claimed {
+            desk.crash_at("intake.claimed", "run --once manifests");
+        }
+        desk.once_without_privileges().exits(1).says("a.csv`: permission is denied");
+        assert_eq!((desk.ids(), desk.files_in("in")), (json!(["2"]), vec!["a.csv".into(), "done/b.csv".into()]));
+        assert_eq!((desk.column("loads list", "/fileName"), desk.files_in(working)), (json!(["b.csv"]), vec![]));
+        give("manifests/in/a.csv", 0).unwrap();
+        desk.once_without_privileges().ok();
+        assert_eq!(desk.ids(), json!(["2", "1"]));
+    }
+}
+
+#[test]
 fn a_read_only_folder_holds_its_load_up_and_loses_nothing() {
     for folder in ["in", "in/.working", "in/done", "in/error", "out"] {
         let desk = desk("outputs: [{datapool: work}, {directory: out}]", TYPED);

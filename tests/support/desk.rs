@@ -106,11 +106,12 @@ impl Desk {
     /// As a user whom the modes of files bind, even if the tests run as root.
     pub fn unprivileged(&self, args: &[&str]) -> Command {
         let mut command = self.command(args);
-        // SAFETY: the closure makes only system calls. They drop the two capabilities that override modes.
+        // SAFETY: the closure makes only system calls. They drop the capabilities that override modes and owners.
         unsafe {
             command.pre_exec(|| {
-                libc::prctl(libc::PR_CAPBSET_DROP, 1, 0, 0, 0);
-                libc::prctl(libc::PR_CAPBSET_DROP, 2, 0, 0, 0);
+                for capability in 1..=3 {
+                    libc::prctl(libc::PR_CAPBSET_DROP, capability, 0, 0, 0);
+                }
                 Ok(())
             });
         }

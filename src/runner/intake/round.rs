@@ -169,10 +169,7 @@ impl Round<'_> {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             opened => match opened.failing("read", &path) {
                 Ok(opened) => opened,
-                Err(trouble) => {
-                    self.sighting.trouble.get_or_insert(trouble.to_string());
-                    return Ok(None);
-                }
+                Err(trouble) => return Ok(self.pass_over(trouble.to_string())),
             },
         };
         if Stamp::of(&metadata) != stamp {
@@ -184,6 +181,9 @@ impl Round<'_> {
             return Ok(None);
         }
         let notes = Notes { name, stamp, triggers, ..Notes::default() };
+        if let Err(trouble) = fetch::check_removable(self.parser, &notes) {
+            return Ok(self.pass_over(trouble.to_string()));
+        }
         if let Some(left) = left
             && left.digest == load::digest(&file).failing("read", &path)?
         {
@@ -191,6 +191,12 @@ impl Round<'_> {
             return fetch::remove_triggers(self.parser, &notes).map(|()| None);
         }
         self.load(FileHeader::of(&path, &metadata), notes, None)
+    }
+
+    /// Notes a file that cannot be used. It holds no other file up.
+    fn pass_over(&mut self, trouble: String) -> Option<String> {
+        self.sighting.trouble.get_or_insert(trouble);
+        None
     }
 
     /// Claims a file and takes it through its load. Gives the reason, if no file may go now.
@@ -215,7 +221,8 @@ impl Round<'_> {
         match self.shift.store.write(move |tx| tx.claim_file(&runner, revision, &new, &is_same)).wait()? {
             Admission::Granted(load) => {
                 crate::crash::point("intake.claimed");
-                Trip::new(self.shift, self.watch, *load)?.travel(growing).map(|()| None)
+                let stuck = Trip::new(self.shift, self.watch, *load)?.travel(growing)?;
+                Ok(stuck.and_then(|why| self.pass_over(why)))
             }
             Admission::Taken => Ok(None),
             Admission::Outdated => Err(Error::Stopped),

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::fetch::Fetched;
 use super::progress::ProgressFile;
 use super::scan::Trigger;
 use super::stamp::Stamp;
@@ -92,7 +93,8 @@ impl<'a> Trip<'a> {
         if Self::new(shift, watch, load.clone())?.is_in_sight()?
             && let Some(load) = shift.store.write(move |tx| tx.take_load(id, &runner)).wait()?
         {
-            return Self::new(shift, watch, load)?.travel(None);
+            // A file that is stuck is met again by the scan, which tells why.
+            Self::new(shift, watch, load)?.travel(None)?;
         }
         Ok(())
     }
@@ -109,25 +111,26 @@ impl<'a> Trip<'a> {
             || (self.load.step == Some(Step::Fetch) && self.origin()?.is_some()))
     }
 
-    /// `growing` is the open file of an increment that has just been claimed.
-    pub fn travel(mut self, growing: Option<&File>) -> Result<()> {
+    /// `growing` is the open file of an increment that has just been claimed. Gives the reason, if the file is stuck.
+    pub fn travel(mut self, growing: Option<&File>) -> Result<Option<String>> {
         let mut input = None;
         loop {
             match self.load.step {
                 Some(Step::Fetch) => match (self.fetch(growing)?, self.load.retries) {
-                    (true, _) => input = self.prepare()?,
-                    (false, 0) => return self.withdraw(),
-                    (false, _) => self.miss()?,
+                    (Fetched::Safe, _) => input = self.prepare()?,
+                    (Fetched::Stuck(why), _) => return self.abandon().map(|()| Some(why)),
+                    (Fetched::Gone, 0) => return self.withdraw().map(|()| None),
+                    (Fetched::Gone, _) => self.miss()?,
                 },
                 Some(Step::Read) => self.read(input.take())?,
                 Some(Step::Await) => {
                     let ticket = self.load.ticket();
-                    let Some(load) = self.write(move |tx| tx.acknowledge(ticket))? else { return Ok(()) };
+                    let Some(load) = self.write(move |tx| tx.acknowledge(ticket))? else { return Ok(None) };
                     crate::crash::point("intake.acknowledged");
                     self.load = load;
                 }
                 Some(Step::File) => self.put_away()?,
-                None => return Ok(()),
+                None => return Ok(None),
             }
             ProgressFile::of(&self).write(&self.load, None);
         }
