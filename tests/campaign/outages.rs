@@ -138,6 +138,31 @@ fn a_folder_turns_read_only() {
     });
 }
 
+#[test]
+#[ignore = "needs a mount namespace; scripts/test runs it"]
+fn a_bare_mount_point_is_not_taken_for_its_share() {
+    with_own_mounts(|| {
+        let parser =
+            "{kind: FileParser, name: inbox, inputDirectory: in, workingDirectory: work, completionDirectory: done,
+                      settle: 0s, outputs: [{datapool: rows}]}";
+        for (share, point) in [("in", "intake.fetched"), ("work", "intake.source-removed"), ("work", "load.ended")] {
+            let desk = Desk::with_manifest(&format!("{parser}\n---\n{{kind: Datapool, name: rows}}"));
+            run_on(&desk.path("manifests/share"), "mount --mkdir -t tmpfs share");
+            let mount = format!("mount --mkdir --bind {}", desk.path("manifests/share").display());
+            run_on(&desk.path("manifests").join(share), &mount);
+            desk.write("manifests/in/a.csv", "id\n1\n");
+            let crashed = Outcome::of(desk.command(&["run", "--once", "manifests"]).env("NIGHTDESK_CRASH_AT", point));
+            assert_eq!(crashed.code, None);
+            desk.expire_leases();
+            run_on(&desk.path("manifests").join(share), "umount");
+            desk.run("run --once").exits(1).says("is no longer mounted");
+            run_on(&desk.path("manifests").join(share), &mount);
+            desk.run("run --once").ok();
+            assert_eq!((desk.rows("items list rows").len(), desk.read("manifests/done/a.csv")), (1, "id\n1\n".into()));
+        }
+    });
+}
+
 /// As when a share goes away: the path leads nowhere, and later everything is back as it was.
 #[test]
 fn a_folder_vanishes() {

@@ -43,7 +43,7 @@ impl Trip<'_> {
         let (kept, hidden) = (self.kept(), self.hidden_in(&self.subfolder()));
         // The file may be in there already. Only a load that is withdrawn would leave it there unnoticed.
         if self.load.retries == 0 && self.origin()?.is_none() {
-            disk::require_folder(&self.parser.working_directory)?;
+            self.require_working()?;
         }
         disk::make_folder(&self.subfolder())?;
         self.hold()?;
@@ -76,7 +76,7 @@ impl Trip<'_> {
                 return self.stuck(error);
             }
         } else if !stays && self.load.retries == 0 {
-            disk::require_folder(&self.parser.input_directory)?;
+            self.require_input()?;
         }
         crate::crash::point("intake.source-removed");
         if let Some(path) = self.set_aside()?.filter(|path| !path.exists()) {
@@ -113,7 +113,7 @@ impl Trip<'_> {
         if fs::remove_dir(self.subfolder()).is_err() && disk::exists(&self.kept())? {
             return Ok(());
         }
-        disk::require_folder(&self.parser.working_directory)?;
+        self.require_working()?;
         let ticket = self.load.ticket();
         self.write(move |tx| tx.withdraw_load(ticket))
     }

@@ -79,7 +79,7 @@ impl Trip<'_> {
     /// Unless the load has failed for the lack of its file, and so says where to look.
     fn require_working_folder(&self) -> Result<()> {
         let is_missed = self.load.fault.as_ref().is_some_and(|fault| fault["msgCode"] == FILE_MISSING);
-        if is_missed { Ok(()) } else { disk::require_folder(&self.parser.working_directory) }
+        if is_missed { Ok(()) } else { self.require_working() }
     }
 
     fn plan(&mut self, folder: &Path) -> Result<PathBuf> {

@@ -7,6 +7,7 @@ mod delta;
 mod fetch;
 mod filing;
 mod hints;
+mod mounts;
 mod progress;
 mod round;
 mod scan;

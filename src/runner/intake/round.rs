@@ -13,6 +13,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::hints::Hints;
+use super::mounts::Mounts;
 use super::scan::{self, Arrival, Look, Scanner};
 use super::stamp::{self, Stamp};
 use super::trip::{LeftFile, Notes, Trip};
@@ -206,6 +207,7 @@ impl Round<'_> {
         }
         // Made before the claim, so that a load which finds it missing knows that it has gone.
         disk::make_folder(&self.parser.working_directory)?;
+        let notes = Notes { mounts: Mounts::of(self.parser, self.shift.runner.host()), ..notes };
         let (runner, revision, source) = (self.shift.runner.clone(), self.revision, self.parser.name.clone());
         let new = NewLoad {
             kind: LoadKind::Parser,

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::fetch::Fetched;
+use super::mounts::Mounts;
 use super::progress::ProgressFile;
 use super::scan::Trigger;
 use super::stamp::Stamp;
@@ -31,6 +32,7 @@ pub(super) struct Notes {
     pub name: OsString,
     pub stamp: Stamp,
     pub triggers: Vec<Trigger>,
+    pub mounts: Mounts,
     /// The part of a growing file that the load is of, and the mark after it.
     pub increment: Option<(Increment, delta::Mark)>,
     /// The turn whose pre script made the copy that is read.
