@@ -49,6 +49,22 @@ sys.exit(int(code))",
 }
 
 #[test]
+fn a_task_without_items_is_in_the_summary_and_stays_listed() {
+    let desk = Desk::with_manifest("{kind: Automation, name: report, command: [cat]}");
+    desk.run("apply").ok();
+    desk.run("tasks list --automation reprot").exits(1).says("did you mean `report`");
+    desk.run("loads list --source inbox").exits(1).says("there is no parser, datasource or datapool `inbox`");
+    desk.run("tasks start report a=1 a=2").exits(2).says("`a` is given twice");
+    desk.run("tasks start report --not-before soon").exits(2).says("`soon` is not a time");
+    desk.run("tasks start report").ok();
+    desk.run("run --once").ok().prints("1 task succeeded");
+    desk.run("run --once").ok().prints("nothing to do");
+    desk.write("manifests/main.yaml", "{kind: Datapool, name: work}").run("apply --prune").ok();
+    assert_eq!(desk.rows("tasks list --automation report").len(), 1);
+    assert!(desk.rows("tasks list --automation report --state FAILED").is_empty());
+}
+
+#[test]
 fn a_result_file_says_more_than_the_exit_code() {
     let desk = python_bot(
         "mode: ITEM",
@@ -69,6 +85,28 @@ sys.exit(int(values.get('code', 0)))",
     assert_eq!(desk.states(), json!(["DONE", "DONE", "ERROR", "DONE", "TIMEOUT"]));
     assert_eq!(desk.column("items list work --limit 2", "/output"), json!([{"document": 7}, null]));
     desk.run("items show 5").ok().prints("unknown field `stat`");
+}
+
+#[test]
+fn a_bot_that_is_killed_behind_a_shell_is_not_run_again() {
+    let pool = format!("{DRAINS}\nautoRetry: {{maxAttempts: 3, backoff: 1ms}}");
+    for signal in ["KILL", "TERM", "ABRT"] {
+        let desk = Desk::with_bot(&pool, "mode: ITEM", &format!("ulimit -c 0; sh -c 'kill -{signal} $$'; exit $?"));
+        desk.add(&["n=1"]).run("run --once").exits(3);
+        assert_eq!(desk.states(), json!(["TIMEOUT"]));
+        desk.run("items show 1").ok().prints("an end by signal");
+    }
+}
+
+#[test]
+fn a_written_error_stands_whatever_the_exit_code() {
+    for (code, message) in [(0, "the bot reported an error, and gave no message"), (137, "exited with code 137")] {
+        let script = format!(r#"echo '{{"state": "ERROR"}}' > "$NIGHTDESK_RESULT"; exit {code}"#);
+        let desk = Desk::with_bot(DRAINS, "mode: ITEM", &script);
+        desk.add(&["n=1"]).run("run --once").exits(3);
+        assert_eq!(desk.states(), json!(["ERROR"]));
+        desk.run("items show 1 -o json").ok().prints(message);
+    }
 }
 
 #[test]
@@ -107,6 +145,20 @@ fn a_secret_reaches_only_its_bot_and_is_never_stored() {
     for text in [outcome.stdout, outcome.stderr, shown, desk.read("manifests/env.txt")] {
         assert!(!text.contains("tangerin"), "{text}");
     }
+}
+
+#[test]
+fn a_secret_is_hidden_in_urls_and_as_a_key() {
+    let program = "
+from urllib.parse import quote, quote_plus
+secret = os.environ['PASSWORD']
+print(quote(secret), quote(secret, safe=''), quote_plus(secret), quote_plus(secret, safe='/'))
+json.dump({'output': {secret: 1, quote(secret): 2, 'deep': [{secret: 3}]}}, open(os.environ['NIGHTDESK_RESULT'], 'w'))";
+    let desk = python_bot("mode: ITEM\nenv: {PASSWORD: {fromEnv: ERP}}", program).with_env("ERP", "a*b~c/d e+ä");
+    desk.add(&["n=1"]).run("run --once").ok();
+    let item = desk.row("items show 1");
+    assert_eq!(item["log"], "*** *** *** ***\n");
+    assert_eq!(item["output"], json!({"***": 1, "****": 2, "deep": [{"***": 3}]}));
 }
 
 #[test]

@@ -1,12 +1,12 @@
 //! Copies of a SQLite store: a backup file, or its move to PostgreSQL.
 
-use std::fs::File;
 use std::path::Path;
 
 use indexmap::IndexMap;
 
+use super::new_file::NewFile;
 use super::sql::{Access, Cell, Column, Connection, args};
-use super::{Db, Error, Location, Result, Store, lease, migrate};
+use super::{Db, Error, Location, Result, Store, migrate, moved};
 
 /// Rows are sent once they add up to this many bytes.
 const SLICE_BYTES: usize = 2 << 20;
@@ -47,21 +47,17 @@ impl Store {
             return Err(Error::Invalid("back up a PostgreSQL store with `pg_dump`".into()));
         }
         let unwritable = |error: std::io::Error| Error::Invalid(format!("cannot write `{}`: {error}", file.display()));
-        let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         if file.exists() {
             return Err(Error::Conflict(format!("`{}` exists; a backup overwrites nothing", file.display())));
         }
-        let hidden = tempfile::NamedTempFile::new_in(folder).map_err(unwritable)?;
-        self.location().connect()?.execute("VACUUM INTO ?1", args![*hidden.path().to_string_lossy()])?;
-        hidden.as_file().sync_all().map_err(unwritable)?;
-        hidden.persist_noclobber(file).map_err(|failure| unwritable(failure.error))?;
-        File::open(folder).and_then(|folder| folder.sync_all()).map_err(unwritable)
+        let new = NewFile::begin(file).map_err(unwritable)?;
+        self.location().connect()?.execute("VACUUM INTO ?1", args![*new.hidden.path().to_string_lossy()])?;
+        new.finish().map_err(unwritable)
     }
 
-    /// Copies everything to an unused store, in one transaction, and then keeps runners off this one, because the
-    /// same pending items must not be worked off in both. Returns the number of rows.
+    /// Copies everything to an unused store, in one transaction, and closes this one to changes. Returns the number of rows.
     pub fn move_to(&self, target: &Location) -> Result<usize> {
-        let (Location::Folder(folder), Location::Postgres(_)) = (self.location(), target) else {
+        let (Location::Folder(_), Location::Postgres(_)) = (self.location(), target) else {
             return Err(Error::Invalid(
                 "`copy` goes from a SQLite store to a `postgres://` URL; see also `backup`".into(),
             ));
@@ -88,9 +84,16 @@ impl Store {
             .iter()
             .map(|(table, columns)| copy_table(&*source, &*connection, table, columns))
             .sum::<Result<_>>()?;
-        lease::close_to_runners(folder, target)?;
-        connection.commit()?;
-        Ok(rows)
+        // Closed first, so that a crash never leaves both stores open.
+        moved::mark(&*source, target)?;
+        source.commit()?;
+        match connection.commit() {
+            Ok(()) => Ok(rows),
+            Err(Error::InDoubt(why)) => Err(Error::InDoubt(format!(
+                "{why}; if `{target}` is empty, run `nightdesk copy --undo`, and copy again"
+            ))),
+            Err(error) => moved::unmark(&*source).and(Err(error)),
+        }
     }
 }
 

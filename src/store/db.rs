@@ -5,8 +5,7 @@ use std::sync::Arc;
 use super::sql::{Cell, Connection, FromRow, args};
 use super::{Error, Result, Shared};
 use crate::clock::Millis;
-use crate::manifest::Span;
-use crate::value::{FieldType, Value, excerpt};
+use crate::manifest::time_from;
 use crate::workflow::Workflow;
 
 pub struct Db<'a> {
@@ -19,16 +18,23 @@ pub struct Db<'a> {
     pub revision: i64,
     /// No timeout, retry or delay falls due before this.
     pub next_due: Millis,
+    pub(super) is_moved: bool,
 }
 
 impl<'a> Db<'a> {
     pub(super) fn open(connection: &'a dyn Connection, shared: &'a Shared, real_now: Millis) -> Result<Self> {
         let now = shared.clock.reading_at(real_now);
-        let db = Self { connection, shared, now, real_now, revision: 0, next_due: 0 };
+        let db = Self { connection, shared, now, real_now, revision: 0, next_due: 0, is_moved: false };
         let sql = "SELECT (SELECT value FROM counters WHERE name = 'revision'),
-                          (SELECT value FROM counters WHERE name = 'due')";
-        let (revision, due): (Option<i64>, Option<Millis>) = db.one(sql, &[])?.unwrap_or_default();
-        Ok(Self { revision: revision.unwrap_or(0), next_due: due.unwrap_or(Millis::MAX), ..db })
+                          (SELECT value FROM counters WHERE name = 'due'),
+                          (SELECT value FROM counters WHERE name = 'moved')";
+        let (revision, due, moved): (Option<i64>, Option<Millis>, Option<i64>) = db.one(sql, &[])?.unwrap_or_default();
+        Ok(Self {
+            revision: revision.unwrap_or(0),
+            next_due: due.unwrap_or(Millis::MAX),
+            is_moved: moved.is_some(),
+            ..db
+        })
     }
 
     /// The applied revision.
@@ -38,20 +44,7 @@ impl<'a> Db<'a> {
 
     /// Reads a time as users write it: a duration from now, or a date or a time, in the settings' zone unless it has an offset.
     pub fn time_from(&self, text: &str) -> Result<Millis> {
-        if let Ok(span) = text.parse::<Span>() {
-            return Ok(self.now + span.millis());
-        }
-        let workflow = self.workflow()?;
-        let instant = match FieldType::DateTime.read(text) {
-            Some(Value::DateTime(moment)) => moment.instant(workflow.time_zone()),
-            _ => None,
-        };
-        instant.ok_or_else(|| {
-            Error::Invalid(format!(
-                "`{}` is not a time; write one like 2027-03-01T08:00, or a duration like 2h",
-                excerpt(text)
-            ))
-        })
+        time_from(text, self.now, self.workflow()?.time_zone()).map_err(Error::Invalid)
     }
 
     pub(super) fn all<T: FromRow>(&self, sql: &str, args: &[Cell]) -> Result<Vec<T>> {

@@ -35,6 +35,8 @@ mod lease;
 mod loads;
 mod logs;
 mod migrate;
+mod moved;
+mod new_file;
 mod outage;
 mod outbox;
 mod outputs;

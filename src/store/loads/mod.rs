@@ -180,18 +180,29 @@ impl Db<'_> {
             "{source} AND kind = coalesce(?2, kind) AND state = coalesce(?3, state) AND id {past} ?4
              ORDER BY id {order} LIMIT ?5"
         );
-        self.loads_where(&condition, args![filter.source, filter.kind, filter.state, after.unwrap_or(start), limit])
+        let loads = self
+            .loads_where(&condition, args![filter.source, filter.kind, filter.state, after.unwrap_or(start), limit])?;
+        if let (Some(source), []) = (&filter.source, &loads[..]) {
+            self.check_source(source)?;
+        }
+        Ok(loads)
+    }
+
+    /// One that is no longer declared is still known by its loads.
+    fn check_source(&self, name: &str) -> Result<()> {
+        let (workflow, pools) = (self.workflow()?, self.all::<String>("SELECT name FROM pools", &[])?);
+        let declared = workflow.parsers().map(|it| &it.name).chain(workflow.datasources().map(|it| &it.name));
+        let known: Vec<_> = declared.chain(&pools).map(String::as_str).collect();
+        if known.contains(&name) || !self.loads_where("source = ?1 LIMIT 1", args![name])?.is_empty() {
+            return Ok(());
+        }
+        Err(super::pools::unknown("parser, datasource or datapool", name, known.into_iter()))
     }
 
     /// The latest loads that ended in `state` at or after `since`, and that failed or rejected a row.
     pub fn troubled_loads(&self, state: LoadState, since: Millis, limit: usize) -> Result<Vec<Load>> {
         let condition = "(state = 'FAILED' OR rejected > 0) AND state = ?1 AND finished_at >= ?2 ORDER BY finished_at DESC LIMIT ?3";
         self.loads_where(condition, args![state, since, limit])
-    }
-
-    /// The loads of one source for which something remains to be done, oldest first.
-    pub fn loads_under_way(&self, kind: LoadKind, source: &str) -> Result<Vec<Load>> {
-        self.loads_where("kind = ?1 AND source = ?2 AND step IS NOT NULL ORDER BY id", args![kind, source])
     }
 
     /// The loads that nobody has and a runner should take, with the name of each one's source.
