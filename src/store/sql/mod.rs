@@ -110,3 +110,17 @@ pub trait Connection: Send {
     /// Returns when another process may have announced a change, and at the latest after `limit`.
     fn await_announcement(&self, limit: Duration) -> Result<()>;
 }
+
+/// An insert of `rows` rows. The first parameters are the `fixed` cells, which all rows share.
+fn insert_statement(table: &str, fixed: &[&Column], varying: &[&Column], rows: usize) -> String {
+    let names: Vec<_> = fixed.iter().chain(varying).map(|column| column.name).collect();
+    let mut sql = ["INSERT INTO ", table, " (", &names.join(","), ") VALUES "].concat();
+    for row in 0..rows {
+        let own = (1..=varying.len()).map(|column| fixed.len() + row * varying.len() + column);
+        for (position, number) in (1..=fixed.len()).chain(own).enumerate() {
+            sql.extend([if position == 0 { "(?" } else { ",?" }, itoa::Buffer::new().format(number)]);
+        }
+        sql.push_str(if row + 1 < rows { ")," } else { ")" });
+    }
+    sql
+}

@@ -16,7 +16,7 @@ use postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 use postgres::{Client, SimpleQueryMessage, SimpleQueryRow, Statement};
 
 use super::postgres_doubt::{SERVER_RUN, was_committed};
-use super::{Access, Cell, Column, Connection, Row, postgres_tls};
+use super::{Access, Cell, Column, Connection, Row, insert_statement, postgres_tls};
 use crate::clock::Millis;
 use crate::store::{Error, Result};
 
@@ -50,6 +50,7 @@ const END_FROZEN_WRITER: &str = "
 /// A plan that was made for an empty table must not outlive the load that fills it.
 const PLAN_LIFE: Duration = Duration::from_secs(2);
 const LOCK_ATTEMPTS: usize = 5;
+const FEW_ROWS: usize = 8;
 const NOW: &str = "SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint";
 
 pub struct Postgres {
@@ -167,17 +168,16 @@ impl Connection for Postgres {
 
     fn insert(&self, table: &str, rows: usize, columns: &[Column]) -> Result<()> {
         let columns: Vec<_> = columns.iter().filter(|column| !column.is_null()).collect();
-        let names = columns.iter().map(|column| column.name).collect::<Vec<_>>().join(",");
         let cells_of = |row| columns.iter().map(move |column| column.cell(row));
         match rows {
             0 => {}
             // One round trip, where COPY takes two.
-            1 => {
-                let numbers: Vec<_> = (1..=columns.len()).map(|number| format!("?{number}")).collect();
-                let insert = format!("INSERT INTO {table} ({names}) VALUES ({})", numbers.join(","));
-                self.execute(&insert, &cells_of(0).collect::<Vec<_>>())?;
+            1..=FEW_ROWS => {
+                let cells: Vec<_> = (0..rows).flat_map(cells_of).collect();
+                self.execute(&insert_statement(table, &[], &columns, rows), &cells)?;
             }
             _ => {
+                let names = columns.iter().map(|column| column.name).collect::<Vec<_>>().join(",");
                 let layout = self.prepare(&format!("SELECT {names} FROM {table}"), &[])?;
                 let types: Vec<_> = layout.columns().iter().map(|column| column.type_().clone()).collect();
                 let copy = self.prepare(&format!("COPY {table} ({names}) FROM STDIN BINARY"), &[])?;

@@ -13,7 +13,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::types::{Value, ValueRef};
 use rusqlite::{CachedStatement, ErrorCode, OpenFlags};
 
-use super::{Access, Cell, Column, Connection, Row};
+use super::{Access, Cell, Column, Connection, Row, insert_statement};
 use crate::clock::{Millis, real_time};
 use crate::store::{Error, Result};
 
@@ -83,8 +83,11 @@ impl Sqlite {
     fn prepare(&self, sql: &str, args: &[Cell]) -> Result<CachedStatement<'_>> {
         let has_set = args.iter().any(|cell| matches!(cell, Cell::Integers(_) | Cell::Texts(_)));
         let sql = if has_set { Cow::Owned(sql.replace("= ANY(", "IN rarray(")) } else { Cow::Borrowed(sql) };
-        // OR FAIL spares the statement journal, as in an insert.
-        let sql = sql.strip_prefix("UPDATE ").map(|rest| format!("UPDATE OR FAIL {rest}")).map_or(sql, Cow::Owned);
+        // OR FAIL spares the statement journal; a failure undoes the whole transaction anyway.
+        let sql = match sql.split_at_checked("UPDATE".len()) {
+            Some((verb @ ("UPDATE" | "INSERT"), rest)) => Cow::Owned([verb, " OR FAIL", rest].concat()),
+            _ => sql,
+        };
         let mut statement = self.connection.prepare_cached(&sql)?;
         for (index, cell) in args.iter().enumerate() {
             bind(&mut statement, index + 1, *cell)?;
@@ -110,18 +113,6 @@ fn bind(statement: &mut CachedStatement, index: usize, cell: Cell) -> rusqlite::
         Cell::Texts(set) => statement
             .raw_bind_parameter(index, Rc::new(set.iter().map(|&text| Value::Text(text.into())).collect::<Vec<_>>())),
     }
-}
-
-/// An insert of `rows` rows. The first parameters are the `fixed` cells, which all rows share.
-fn insert_statement(table: &str, fixed: &[&Column], varying: &[&Column], rows: usize) -> String {
-    let names: Vec<_> = fixed.iter().chain(varying).map(|column| column.name).collect();
-    let tuple = |row: usize| {
-        let own = (1..=varying.len()).map(|column| fixed.len() + row * varying.len() + column);
-        (1..=fixed.len()).chain(own).map(|number| format!("?{number}")).collect::<Vec<_>>().join(",")
-    };
-    let tuples: Vec<_> = (0..rows).map(tuple).collect();
-    // OR FAIL spares the statement journal; a failure undoes the whole transaction anyway.
-    format!("INSERT OR FAIL INTO {table} ({}) VALUES ({})", names.join(","), tuples.join("),("))
 }
 
 impl Connection for Sqlite {
@@ -236,6 +227,10 @@ impl Connection for Sqlite {
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
+        // What could not be synced is in the log all the same, and may be found there after a crash.
+        if error.sqlite_error().is_some_and(|error| error.extended_code.get() == rusqlite::ffi::SQLITE_IOERR_FSYNC) {
+            return Self::InDoubt(error.to_string());
+        }
         match error.sqlite_error_code() {
             Some(ErrorCode::DiskFull) => Self::Unavailable("its disk is full; free some space".into()),
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
