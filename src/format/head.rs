@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use super::fault::{Code, FileFault, Flaw, ReadError};
 use super::reader::{Reader, extension};
 use super::rows::{Container, Delimited, Measure, Source, Splitter};
+use super::sheets;
 use crate::manifest::{FormatField, FormatType, Unit};
 use crate::value::excerpt;
 
@@ -68,6 +69,9 @@ impl Head {
         }
         let favourite = matches!(extension(file_name).as_str(), "tsv" | "tab").then_some("\t");
         heads.sort_by_cached_key(|head| Reverse(head.fit(reader, favourite)));
+        if reader.type_of(file_name) == FormatType::Xlsx {
+            return sheets::choose(reader, heads)?.sound(reader);
+        }
         if let [best, second, ..] = &heads[..] {
             best.refuse_tie(second, best.fit(reader, favourite) == second.fit(reader, favourite))?;
         }
@@ -203,22 +207,17 @@ impl Head {
     }
 
     fn refuse_tie(&self, other: &Self, fit_alike: bool) -> Result<(), FileFault> {
-        let (Some(header), Some(other_header)) = (&self.header, &other.header) else { return Ok(()) };
-        let message = match (&self.container, &other.container) {
-            (Container::Sheet(one), Container::Sheet(two))
-                if header.cells == other_header.cells && !other.rows.is_empty() =>
-            {
-                format!("the sheets `{one}` and `{two}` have the same columns; set `sheet` to the one to read")
-            }
+        let (Some(header), Some(_)) = (&self.header, &other.header) else { return Ok(()) };
+        match (&self.container, &other.container) {
             (Container::Text(Splitter::Delimited(one)), Container::Text(Splitter::Delimited(two)))
                 if fit_alike && header.cells.len() > 1 =>
             {
                 let (one, two) = (excerpt(&one.delimiter), excerpt(&two.delimiter));
-                format!("both `{one}` and `{two}` could be the delimiter; set `delimiter` in a `format`")
+                let message = format!("both `{one}` and `{two}` could be the delimiter; set `delimiter` in a `format`");
+                Err(Code::AmbiguousLayout.in_file(message))
             }
-            _ => return Ok(()),
-        };
-        Err(Code::AmbiguousLayout.in_file(message))
+            _ => Ok(()),
+        }
     }
 
     /// Refuses a header that cannot be trusted. Faults further down are met when the rows are read.
@@ -267,6 +266,12 @@ impl HeadRow {
         !reader.types[0].fields.is_empty() && self.titles_found(reader) == 0
     }
 
+    /// Whether a table under it could be loaded: it has a declared title, and all that a file must have.
+    pub fn could_be_header(&self, reader: &Reader) -> bool {
+        let is_lacking = |field| reader.needs(field) && self.columns_of(field).is_empty();
+        self.titles_found(reader) > 0 && !reader.types[0].fields.iter().any(is_lacking)
+    }
+
     fn titles_found(&self, reader: &Reader) -> usize {
         let fields = reader.types.iter().flat_map(|declared| &declared.fields);
         let titles: std::collections::HashSet<_> = fields.map(|field| folded(title(field))).collect();
@@ -289,7 +294,7 @@ pub(super) fn title(field: &FormatField) -> &str {
 }
 
 /// Makes `Order No`, `order_no` and `orderNo` the same.
-fn folded(title: &str) -> String {
+pub(super) fn folded(title: &str) -> String {
     title.chars().filter(|c| !c.is_whitespace() && !matches!(c, '_' | '-')).flat_map(char::to_lowercase).collect()
 }
 

@@ -131,14 +131,14 @@ fn places(reader: &Reader, declared: &Declared, head: &Head) -> Result<(Vec<Plac
             (bounds.map(|(start, end)| Place::Positions(start, end)).collect(), size)
         }
         (_, Some(header)) if reader.types.len() == 1 || fields.iter().all(|f| !header.columns_of(f).is_empty()) => {
-            (by_title(fields, &reader.needed, header)?, header.width())
+            (by_title(reader, fields, header)?, header.width())
         }
         _ if fields.is_empty() => (Vec::new(), head.rows.first().map_or(0, |row| row.cells.len())),
         _ => ((0..fields.len()).map(Place::Cell).collect(), fields.len()),
     })
 }
 
-fn by_title(fields: &[FormatField], needed: &[String], header: &HeadRow) -> Result<Vec<Place>, FileFault> {
+fn by_title(reader: &Reader, fields: &[FormatField], header: &HeadRow) -> Result<Vec<Place>, FileFault> {
     let found: Vec<_> = fields.iter().map(|field| header.columns_of(field)).collect();
     if let Some((field, _)) = fields.iter().zip(&found).find(|(_, columns)| columns.len() > 1) {
         let message = format!("the header has the column `{}` twice; rename one of them", title(field));
@@ -148,7 +148,7 @@ fn by_title(fields: &[FormatField], needed: &[String], header: &HeadRow) -> Resu
         let absent = fields.iter().zip(&found).filter(|(field, columns)| columns.is_empty() && is_wanted(field));
         absent.map(|(field, _)| title(field)).collect()
     };
-    let mut missing = lacking(&|field| field.required || needed.contains(&field.name));
+    let mut missing = lacking(&|field| reader.needs(field));
     if missing.is_empty() && found.iter().all(Vec::is_empty) {
         missing = lacking(&|_| true);
     }

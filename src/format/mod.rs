@@ -23,6 +23,7 @@ mod reader;
 mod record;
 mod rows;
 mod sample;
+mod sheets;
 mod spelling;
 mod survey;
 mod total_row;

@@ -7,7 +7,9 @@ use super::encoding::Encoding;
 use super::fault::ReadError;
 use super::job::JobSize;
 use super::rows::{LineEnds, Progress, Source};
-use crate::manifest::{self, Datasource, EndOfLine, FileParser, Format, FormatType, MaxRejected, ProcessFileMode};
+use crate::manifest::{
+    self, Datasource, EndOfLine, FileParser, Format, FormatField, FormatType, MaxRejected, ProcessFileMode,
+};
 use crate::xpath::Shape;
 
 /// All that decides how a file is read. The default reads a workbook or delimited text with a header, as text.
@@ -64,7 +66,7 @@ pub struct Reader {
     goes_by_extension: bool,
     pub(super) delimiter_is_assumed: bool,
     pub(super) is_printed: bool,
-    pub(super) needed: Vec<String>,
+    needed: Vec<String>,
     pub(super) types: Vec<Declared>,
     /// The record type that makes jobs.
     pub(super) job_type: usize,
@@ -116,6 +118,11 @@ impl Reader {
     pub fn shape(&self) -> Shape {
         let is_open = self.format.fields.is_empty() && self.format.records.is_empty();
         declared::shape(&self.types, self.job_type, self.job_size != JobSize::Record, is_open)
+    }
+
+    /// Whether a file must have the field's column.
+    pub(super) fn needs(&self, field: &FormatField) -> bool {
+        field.required || self.needed.contains(&field.name)
     }
 
     pub(super) fn is_nested(&self) -> bool {

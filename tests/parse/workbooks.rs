@@ -58,6 +58,25 @@ fn a_second_sheet_of_records_is_not_dropped_silently() {
     parse("format: {type: XLSX}", bytes).fails_with("AMBIGUOUS_LAYOUT").says("`sheet`");
 }
 
+const PAYMENTS: &str = "format: {type: XLSX, fields: [{name: id, required: true}, {name: n, type: DECIMAL}]}";
+
+#[test]
+fn no_sheet_that_could_be_loaded_is_left_behind() {
+    let may: (&str, &[&[&str]]) = ("May", &[&["id", "n"], &["A", "1"]]);
+    let empty: (&str, &[&[&str]]) = ("Template", &[&["id", "n"]]);
+    for keys in [PAYMENTS, "format: {type: XLSX}"] {
+        for titles in [&["id", "n"][..], &["ID", "N"], &["n", "id"], &["id", "n", "note"], &["id"]] {
+            let bytes = workbook(&[may, empty, ("July", &[titles, &["2"]])]);
+            parse(keys, bytes).fails_with("AMBIGUOUS_LAYOUT").says("`May`, `July`").says("`sheet`");
+        }
+        let bytes = workbook(&[empty, may, ("Rates", &[&["n", "rate"], &["1", "2"]])]);
+        parse(keys, bytes).ok().gives(json!([{"id": "A", "n": "1"}]));
+    }
+    parse(PAYMENTS, workbook(&[empty, ("Data", &[&["Id"], &["A"]])])).ok().gives(json!([{"id": "A", "n": null}]));
+    parse("format: {type: XLSX}", workbook(&[("Cover", &[&["Report"]]), may])).fails_with("AMBIGUOUS_LAYOUT");
+    parse("format: {type: XLSX, header: false}", workbook(&[may, empty])).fails_with("AMBIGUOUS_LAYOUT");
+}
+
 #[test]
 fn an_error_cell_is_a_bad_value() {
     let mut book = Workbook::new();
