@@ -136,8 +136,7 @@ impl Column {
     #[cold]
     fn bad_value(&self, field_type: FieldType, text: &str) -> Flaw {
         let refusal = field_type.refuse(text);
-        let rivals = Spelling::rivals(field_type).into_iter().flatten();
-        let is_spelled_otherwise = rivals.clone().any(|rival| rival.read(field_type, text).is_some());
+        let is_spelled_otherwise = Spelling::any_reads(field_type, text);
         let message = match &self.spelling {
             Spelling::Pattern(pattern) => format!("`{}` is not a date of the `pattern` `{pattern}`", refusal.found),
             _ if is_spelled_otherwise && self.is_open => {

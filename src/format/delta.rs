@@ -12,6 +12,7 @@ use super::check::Checked;
 use super::fault::{Code, ReadError};
 use super::head::Head;
 use super::job::FileHeader;
+use super::layout::Layout;
 use super::reader::Reader;
 use super::rows::{Container, Progress, Splitter, Text};
 use crate::manifest::FormatType;
@@ -68,6 +69,10 @@ impl Reader {
         let Container::Text(splitter) = &head.container else { return Ok(None) };
         if self.awaits_header(&head) {
             return Ok(None);
+        }
+        if !head.preamble.is_empty() {
+            // A fuller header further down must not carry the position past records that were never taken.
+            Layout::new(self, &head, false)?;
         }
         let text = source.as_text();
         let (length, lines) = head.last_row().map_or((0, 0), |row| (row.end, row.last_line));

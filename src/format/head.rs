@@ -6,8 +6,9 @@ use super::fault::{Code, FileFault, Flaw, ReadError};
 use super::reader::{Reader, extension};
 use super::rows::{Container, Delimited, Measure, Source, Splitter};
 use super::sheets;
+use super::spelling::Spelling;
 use crate::manifest::{FormatField, FormatType, Unit};
-use crate::value::excerpt;
+use crate::value::{FieldType, excerpt};
 
 const DELIMITERS: [&str; 4] = [",", ";", "\t", "|"];
 /// How far down the header may stand.
@@ -19,6 +20,8 @@ pub(super) struct Head {
     pub container: Container,
     /// A `sep=` line.
     announcement: Option<HeadRow>,
+    /// The rows above the header, which are passed over.
+    pub preamble: Vec<HeadRow>,
     pub header: Option<HeadRow>,
     /// The first rows below those that are not empty.
     pub rows: Vec<HeadRow>,
@@ -36,7 +39,7 @@ pub(super) struct HeadRow {
     raw: String,
     /// How much decoded text the file has up to the row's end.
     pub end: usize,
-    flaw: Option<Flaw>,
+    pub flaw: Option<Flaw>,
 }
 
 impl Head {
@@ -105,7 +108,7 @@ impl Head {
     }
 
     fn unread(container: Container) -> Self {
-        Self { container, announcement: None, header: None, rows: Vec::new(), failure: None }
+        Self { container, announcement: None, preamble: Vec::new(), header: None, rows: Vec::new(), failure: None }
     }
 
     fn read(container: Container, source: &Source) -> Self {
@@ -135,7 +138,7 @@ impl Head {
             })
         });
         let announcement = rows.first().is_some_and(|row| row.announced().is_some()).then(|| rows.remove(0));
-        Self { container, announcement, header: None, rows, failure: scanned.err() }
+        Self { announcement, rows, failure: scanned.err(), ..Self::unread(container) }
     }
 
     fn of_delimiters(reader: &Reader, source: &Source) -> Vec<Self> {
@@ -173,7 +176,7 @@ impl Head {
         Ok(heads)
     }
 
-    /// Takes the first of the rows that hold the most declared titles, and drops those above it.
+    /// Takes the first of the rows that hold the most declared titles.
     fn take_header(&mut self, reader: &Reader) {
         let best = self.rows.iter().enumerate().min_by_key(|(_, row)| Reverse(row.titles_found(reader)));
         let index = match best {
@@ -182,7 +185,8 @@ impl Head {
             Some((0, row)) if row.titles_found(reader) * 2 > row.width() => 0,
             _ => return,
         };
-        self.header = self.rows.drain(..=index).next_back();
+        self.preamble = self.rows.drain(..=index).collect();
+        self.header = self.preamble.pop();
     }
 
     /// How well the container suits the file. More is better, and the earlier figures decide.
@@ -270,6 +274,15 @@ impl HeadRow {
     pub fn could_be_header(&self, reader: &Reader) -> bool {
         let is_lacking = |field| reader.needs(field) && self.columns_of(field).is_empty();
         self.titles_found(reader) > 0 && !reader.types[0].fields.iter().any(is_lacking)
+    }
+
+    /// Whether it has a date or a number, other than a year, which is a common title.
+    pub fn holds_values(&self) -> bool {
+        let is_value = |cell: &String| {
+            let reads = |kind| Spelling::any_reads(kind, cell);
+            !matches!(cell.parse(), Ok(1900..2100)) && (reads(FieldType::Decimal) || reads(FieldType::DateTime))
+        };
+        self.cells.iter().filter(|cell| !cell.is_empty()).any(is_value)
     }
 
     fn titles_found(&self, reader: &Reader) -> usize {

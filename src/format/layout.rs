@@ -8,6 +8,7 @@ use indexmap::IndexSet;
 use super::declared::Declared;
 use super::fault::{Code, FileFault};
 use super::head::{Head, HeadRow, listed, title};
+use super::preamble;
 use super::reader::Reader;
 use super::record::Kind;
 use super::rows::{Container, Splitter};
@@ -75,6 +76,7 @@ impl Layout {
             Ok(row)
         });
         let rows: Vec<_> = rows.collect::<Result<_, FileFault>>()?;
+        preamble::refuse_records(reader, head, &rows[0])?;
         let has_fields = !reader.types[0].fields.is_empty();
         let mut layout = Self {
             container: head.container.clone(),

@@ -16,6 +16,7 @@ mod job;
 mod layout;
 mod markup;
 mod nest;
+mod preamble;
 #[cfg(test)]
 mod properties;
 mod read;

@@ -9,9 +9,7 @@ use super::fault::{Code, ReadError};
 use super::head::{Head, HeadRow};
 use super::reader::Reader;
 use super::rows::{Container, Origin, Progress, Source, Splitter};
-use super::spelling::Spelling;
 use super::total_row;
-use crate::value::FieldType;
 
 pub struct Sample {
     source: Source,
@@ -33,7 +31,7 @@ impl Sample {
         let Some(header) = &head.header else {
             return Err(Code::NoReadableRecord.in_file("it holds no table").into());
         };
-        if holds_values(header) {
+        if header.holds_values() {
             head.rows.splice(..0, head.header.take());
         }
         Ok(Self { source, head })
@@ -100,23 +98,13 @@ fn take_likely_header(head: &mut Head) {
     let index = match [spanning.next(), spanning.next(), spanning.next()] {
         // Such as `Printed on;2027-01-04` above a table of two columns.
         [Some((_, first)), Some((index, second)), Some((_, third))]
-            if holds_values(first) && !holds_values(second) && holds_values(third) =>
+            if first.holds_values() && !second.holds_values() && third.holds_values() =>
         {
             index
         }
         // A record is not made the header while a row stands above it: this is more likely the wrong delimiter.
-        [Some((index @ 1.., first)), ..] if holds_values(first) => index - 1,
+        [Some((index @ 1.., first)), ..] if first.holds_values() => index - 1,
         [first, ..] => first.map_or(0, |(index, _)| index),
     };
     head.header = head.rows.drain(..=index).next_back();
-}
-
-/// Whether it has a date or a number, other than a year, which is a common title.
-fn holds_values(row: &HeadRow) -> bool {
-    let is_value = |cell: &String| {
-        let reads =
-            |kind| Spelling::rivals(kind).into_iter().flatten().any(|spelling| spelling.read(kind, cell).is_some());
-        !matches!(cell.parse(), Ok(1900..2100)) && (reads(FieldType::Decimal) || reads(FieldType::DateTime))
-    };
-    row.cells.iter().filter(|cell| !cell.is_empty()).any(is_value)
 }

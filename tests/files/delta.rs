@@ -93,6 +93,16 @@ fn what_was_written_just_before_a_rotation_is_not_lost() {
 }
 
 #[test]
+fn a_fuller_header_further_down_skips_no_record() {
+    let desk = desk(DELTA, TYPED);
+    grow(&desk, "id\nA\n");
+    desk.append("log.csv", "B\nid,amount\nC,1\n");
+    desk.once();
+    assert!(desk.parser()["reason"].as_str().unwrap().contains("line 1: this row reads as another header"));
+    assert_eq!(desk.ids(), json!(["A"]));
+}
+
+#[test]
 fn a_bad_record_is_rejected_and_a_failed_increment_can_be_retried() {
     let desk = desk(DELTA, TYPED);
     desk.append("log.csv", "id,amount\n1,x\n");

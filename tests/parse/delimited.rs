@@ -75,6 +75,23 @@ fn files_as_people_save_them_give_the_same_records() {
 }
 
 #[test]
+fn a_record_above_the_header_is_not_taken_for_a_title() {
+    let fields = "format: {fields: [{name: id, required: true}, {name: n, type: DECIMAL}, {name: due, type: DATE}]}";
+    let with = |above: &str| parse(fields, format!("{above}\nid,n,due\nC,3,\n"));
+    for (above, says) in [
+        ("A,10.00,2027-01-01\nB,20.00,2027-01-01", "line 1: this row reads as a record"),
+        ("Report,,\nA,\"1.249,90\",soon", "line 2: this row reads as a record"),
+        ("id,n\nA,1\nB,2", "line 1: this row reads as another header"),
+    ] {
+        with(above).fails_with("AMBIGUOUS_LAYOUT").says(says);
+    }
+    for above in ["Report,,", "Account,12345", "Account:,12345,", "Printed,2027-01-04,", ",EUR,", "id,n"] {
+        with(above).ok().gives(json!([{"id": "C", "n": "3", "due": null}]));
+    }
+    parse("format: {fields: [{name: a}, {name: b}]}", "x,y\na,b\n1,2\n").fails_with("AMBIGUOUS_LAYOUT");
+}
+
+#[test]
 fn a_total_under_the_table_is_no_record() {
     parse(FIELDS, "id,Item Count\na,2\nb,3\nTotal:,5\n\n").exits(3).says("line 4").says("TOTAL_ROW").says("2 read");
     parse(FIELDS, "id,Item Count\nShell,2\nEsso,3\nTotal,4\n").ok();

@@ -34,6 +34,11 @@ impl Spelling {
         }
     }
 
+    /// Whether one of the rivals reads it.
+    pub(super) fn any_reads(field_type: FieldType, text: &str) -> bool {
+        Self::rivals(field_type).into_iter().flatten().any(|rival| rival.read(field_type, text).is_some())
+    }
+
     /// Reads any type but TEXT, from text that has no blanks around it.
     pub fn read(&self, field_type: FieldType, text: &str) -> Option<Value<'static>> {
         let mut value = Value::Null;
