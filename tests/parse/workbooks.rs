@@ -45,6 +45,40 @@ fn cells_are_read_as_they_are_shown() {
 }
 
 #[test]
+fn a_number_format_is_told_from_its_literal_text_and_hides_no_time() {
+    let code = |code: &str| Format::new().set_num_format(code);
+    let built_in = |index| Format::new().set_num_format_index(index);
+    let (moment, difference) = (46_390.395_833_333_336, 5000.35 - 4990.25);
+    let cases = [
+        (1_234_567_890.0, code(r"000\.000\.000\-00"), "012.345.678-90"),
+        (1234.0, code(r"0\.00"), "12.34"),
+        (-1234.0, code(r##"#0"."00"##), "-12.34"),
+        (1234.0, code(r"#\.##0"), "1234"),
+        (12.5, code(r"\F\r\.\ 0.00"), "12.50"),
+        (12.5, code(r#""a;b: "0.00_0"#), "12.50"),
+        (moment, code("yyyymmddhhmmss"), "2027-01-03T09:30:00"),
+        (moment, code(r"d\.m\.yyyy\ h\.mm"), "2027-01-03T09:30:00"),
+        (moment, code(r#"d" of this "mmmm"#), "2027-01-03"),
+        (0.5, code(r#"h"h"mm"#), "12:00:00"),
+        (0.5, built_in(32), "12:00:00"),
+        (0.5, built_in(33), "12:00:00"),
+        (difference, code("0.00"), "10.10"),
+        (difference, Format::new(), "10.1"),
+        (10.1 - difference, code("0.00"), "0.00"),
+        (1.000_000_001, code("0.00"), "1.000000001"),
+        (1.0 / 3.0, code("0.00"), "0.333333333333333"),
+    ];
+    let mut book = Workbook::new();
+    let sheet = book.add_worksheet();
+    sheet.write(0, 0, "a").unwrap();
+    for (row, (number, format, _)) in (1..).zip(&cases) {
+        sheet.write_with_format(row, 0, *number, format).unwrap();
+    }
+    let shown = cases.map(|(.., text)| json!({"a": text}));
+    parse("format: {type: XLSX}", book.save_to_buffer().unwrap()).ok().gives(shown.to_vec());
+}
+
+#[test]
 fn the_sheet_is_the_one_named_or_the_one_with_the_columns() {
     let bytes = workbook(&[("Notes", &[&["read me"], &["hello"]]), ("Data", &[&["Title"], &[], &["a", "b"], &["1"]])]);
     parse("format: {type: XLSX, fields: [{name: a}, {name: b}]}", &bytes).ok().gives(json!([{"a": "1", "b": ""}]));

@@ -5,7 +5,9 @@
 mod delimited;
 mod json;
 mod lines;
+mod look;
 mod marks;
+mod shown;
 mod source;
 mod text;
 mod workbook;

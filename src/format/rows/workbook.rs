@@ -1,15 +1,15 @@
-//! Streams a worksheet's cells as text in the plain spelling.
-//!
-//! A number gets the leading and trailing zeros that its cell shows, but is never rounded to them.
+//! Streams a worksheet's cells as text.
 
-use std::fmt::{Display, Write};
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 
-use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Style, Xlsx};
+use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 use parking_lot::Mutex;
 
-use super::{Batch, Cell, MAX_COLUMNS, MAX_RECORD_BYTES, Origin, Progress, Row, Span, Take, too_long};
+use super::look::Look;
+use super::shown::show;
+use super::{Batch, Cell, MAX_COLUMNS, MAX_RECORD_BYTES, Progress, Row, Span, Take, too_long};
 use crate::format::fault::{Code, FileFault, ReadError};
 
 /// Real workbooks unpack to between 5 and 30 times their size.
@@ -109,100 +109,4 @@ fn refuse_bomb(file: &File, size: u64, progress: &Progress) -> Result<(), ReadEr
         }
     }
     Ok(())
-}
-
-/// What a cell's number format adds to its value.
-enum Look {
-    General,
-    /// At least this many digits before and after the point: `00000`, `#,##0.00`.
-    Padded(usize, usize),
-    /// Digits set into a template: `00000-0000`.
-    Template(String),
-    /// A date that shows its time, midnight included.
-    Clock,
-}
-
-impl Look {
-    fn of(style: &Style) -> Self {
-        let Some(format) = &style.number_format else { return Self::General };
-        let code = format.format_code.split(';').next().unwrap_or_default();
-        // Quotes and brackets hold currencies, colours and locales.
-        let bare: String = code.split(['"', '[', ']']).step_by(2).flat_map(str::chars).filter(|c| *c != '\\').collect();
-        let zeros = |part: &str| part.matches('0').count().min(30);
-        let digits = bare.trim_matches([' ', '-']);
-        if bare.contains(':') {
-            Self::Clock
-        } else if bare.contains(['%', 'E', 'e']) {
-            Self::General
-        } else if digits.contains([' ', '-']) && digits.chars().all(|c| matches!(c, '0' | ' ' | '-')) {
-            Self::Template(digits.to_owned())
-        } else {
-            let (whole, fraction) = bare.split_once('.').unwrap_or((&bare, ""));
-            Self::Padded(zeros(whole), zeros(fraction))
-        }
-    }
-}
-
-fn show(value: &DataRef, look: &Look, text: &mut String) -> Origin {
-    let (shown, origin): (&dyn Display, _) = match value {
-        DataRef::Empty => (&"", Origin::Written),
-        DataRef::String(written) => (written, Origin::Written),
-        DataRef::SharedString(written) => (written, Origin::Written),
-        DataRef::DateTimeIso(plain) | DataRef::DurationIso(plain) => (plain, Origin::Plain),
-        DataRef::Bool(truth) => (if *truth { &"TRUE" } else { &"FALSE" }, Origin::Plain),
-        DataRef::Error(error) => (error, Origin::Error),
-        DataRef::Int(number) => (&show_number(*number as f64, look), Origin::Plain),
-        DataRef::Float(number) => (&show_number(*number, look), Origin::Plain),
-        DataRef::DateTime(date) => (&show_date(date, look), Origin::Plain),
-    };
-    let _ = write!(text, "{shown}");
-    origin
-}
-
-fn show_number(number: f64, look: &Look) -> String {
-    // The last digits of such a number are lost, and its exponent keeps it out of an INTEGER or a DECIMAL.
-    if number.abs() >= 1e15 {
-        return format!("{number:E}").replace('E', "E+");
-    }
-    let mut digits = number.abs().to_string();
-    if digits.len() > 16 {
-        // A spreadsheet shows 15 digits, which hides the noise of binary fractions.
-        digits = format!("{:.14e}", number.abs()).parse().unwrap_or(number.abs()).to_string();
-    }
-    let sign = if number < 0.0 { "-" } else { "" };
-    let (whole, fraction) = digits.split_once('.').unwrap_or((&digits, ""));
-    match look {
-        Look::Padded(before, 0) if fraction.is_empty() => format!("{sign}{whole:0>before$}"),
-        Look::Padded(before, after) => format!("{sign}{whole:0>before$}.{fraction:0<after$}"),
-        Look::Template(template) if number >= 0.0 && fraction.is_empty() => {
-            let places = template.matches('0').count();
-            let padded = "0".repeat(places.saturating_sub(whole.len())) + whole;
-            let (surplus, rest) = padded.split_at(padded.len() - places);
-            let mut rest = rest.chars();
-            surplus
-                .chars()
-                .chain(template.chars().filter_map(|c| if c == '0' { rest.next() } else { Some(c) }))
-                .collect()
-        }
-        _ => format!("{sign}{digits}"),
-    }
-}
-
-fn show_date(date: &ExcelDateTime, look: &Look) -> String {
-    let days = date.as_f64();
-    if date.is_duration() || (days < 1.0 && matches!(look, Look::Clock)) {
-        let (sign, seconds) = (if days < 0.0 { "-" } else { "" }, (days.abs() * 86_400.0).round() as u64);
-        return format!("{sign}{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
-    }
-    // Past the year 9999, it is no date.
-    if !(0.0..2_958_466.0).contains(&days) {
-        return show_number(days, &Look::General);
-    }
-    let (year, month, day, hour, minute, second, milli) = date.to_ymd_hms_milli();
-    let day = format!("{year:04}-{month:02}-{day:02}");
-    match (look, milli) {
-        (Look::Clock, 0) => format!("{day}T{hour:02}:{minute:02}:{second:02}"),
-        (Look::Clock, _) => format!("{day}T{hour:02}:{minute:02}:{second:02}.{milli:03}"),
-        _ => day,
-    }
 }
