@@ -73,7 +73,7 @@ impl Head {
         let favourite = matches!(extension(file_name).as_str(), "tsv" | "tab").then_some("\t");
         heads.sort_by_cached_key(|head| Reverse(head.fit(reader, favourite)));
         if reader.type_of(file_name) == FormatType::Xlsx {
-            return sheets::choose(reader, heads)?.sound(reader);
+            return sheets::choose(reader, source, heads)?.sound(reader);
         }
         if let [best, second, ..] = &heads[..] {
             best.refuse_tie(second, best.fit(reader, favourite) == second.fit(reader, favourite))?;

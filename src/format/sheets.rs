@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use super::fault::{Code, FileFault};
 use super::head::{Head, HeadRow, folded, listed};
 use super::reader::Reader;
-use super::rows::Container;
+use super::rows::{Container, Source};
 
 /// `heads` has the best fit first.
-pub(super) fn choose(reader: &Reader, mut heads: Vec<Head>) -> Result<Head, FileFault> {
+pub(super) fn choose(reader: &Reader, source: &Source, mut heads: Vec<Head>) -> Result<Head, FileFault> {
     let best = &heads[0];
     let filled = || heads.iter().enumerate().filter(|(_, head)| !head.rows.is_empty());
     let mut rivals: Vec<_> = filled().filter(|(_, head)| could_be_loaded(reader, head, best)).collect();
@@ -25,6 +25,13 @@ pub(super) fn choose(reader: &Reader, mut heads: Vec<Head>) -> Result<Head, File
             return Err(Code::AmbiguousLayout.in_file(message));
         }
     };
+    // Such formulas can also make a sheet of records look empty.
+    for (index, head) in heads.iter().enumerate() {
+        let is_blank = head.header.is_none() && head.rows.is_empty();
+        if index == chosen || is_blank || could_be_loaded(reader, head, best) {
+            source.refuse_unsaved_formulas(name(head))?;
+        }
+    }
     Ok(heads.swap_remove(chosen))
 }
 

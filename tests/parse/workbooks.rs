@@ -122,6 +122,34 @@ fn an_error_cell_is_a_bad_value() {
         .says("#N/A");
 }
 
+/// A workbook whose second row is the one cell `xml`.
+fn with_cell(xml: &str) -> Vec<u8> {
+    let mut source = zip::ZipArchive::new(Cursor::new(workbook(&[("S", &[&["id"]])]))).unwrap();
+    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for index in 0..source.len() {
+        let part = source.by_index(index).unwrap();
+        let name = String::from_utf8_lossy(part.name_raw()).into_owned();
+        let text = std::io::read_to_string(part).unwrap().replace(r#"fullCalcOnLoad="1""#, "");
+        archive.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        let row = format!(r#"<row r="2">{xml}</row></sheetData>"#);
+        archive.write_all(text.replace("</sheetData>", &row).as_bytes()).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+#[test]
+fn a_formula_without_a_saved_result_fails_the_file() {
+    let mut book = Workbook::new();
+    book.add_worksheet().write(0, 0, "id").unwrap().write(1, 0, Formula::new("=1+1")).unwrap();
+    let placeholder = book.save_to_buffer().unwrap();
+    for bytes in [with_cell("<c><f>1+1</f><v /></c>"), with_cell("<c><f>1+1</f></c>"), placeholder] {
+        parse(PAYMENTS, bytes).fails_with("BAD_WORKBOOK").says("line 2").says("open the workbook and save it");
+    }
+    let saved = with_cell(r#"<c t="str"><f>""</f><v></v></c>"#);
+    parse("format: {type: XLSX, fields: [{name: id}]}", saved).ok().gives(json!([]));
+    parse("format: {type: XLSX}", with_cell("<c><f>1-1</f><v>0</v></c>")).ok().gives(json!([{"id": "0"}]));
+}
+
 #[test]
 fn a_workbook_that_unpacks_to_far_too_much_is_refused() {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));

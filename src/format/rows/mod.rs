@@ -3,6 +3,7 @@
 //! The rows never depend on how the file was cut into reads.
 
 mod delimited;
+mod formulas;
 mod json;
 mod lines;
 mod look;

@@ -9,7 +9,7 @@ use std::thread;
 use super::workbook::Workbook;
 use super::{Batch, LineEnds, Progress, Splitter, Take, Text};
 use crate::format::encoding::Encoding;
-use crate::format::fault::{Code, ReadError};
+use crate::format::fault::{Code, FileFault, ReadError};
 
 /// A batch of this size stays in a core's own cache.
 const BLOCK: usize = 96 << 10;
@@ -91,6 +91,10 @@ impl Source {
     /// The worksheets' names, each with whether it is visible.
     pub fn sheets(&self) -> Vec<(String, bool)> {
         self.workbook.as_ref().map(Workbook::sheets).unwrap_or_default()
+    }
+
+    pub fn refuse_unsaved_formulas(&self, sheet: &str) -> Result<(), FileFault> {
+        self.workbook.as_ref().map_or(Ok(()), |workbook| workbook.refuse_unsaved_formulas(sheet))
     }
 
     pub fn as_text(&self) -> Text<'_> {

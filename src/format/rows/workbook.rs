@@ -7,6 +7,7 @@ use std::io::{self, BufRead, BufReader};
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 use parking_lot::Mutex;
 
+use super::formulas::Formulas;
 use super::look::Look;
 use super::shown::show;
 use super::{Batch, Cell, MAX_COLUMNS, MAX_RECORD_BYTES, Progress, Row, Span, Take, too_long};
@@ -21,19 +22,35 @@ const MAX_HELD: u64 = 256 << 20;
 pub struct Workbook {
     parts: Mutex<Xlsx<BufReader<File>>>,
     size: u64,
+    formulas: Formulas,
 }
 
 impl Workbook {
     pub fn open(file: &File, size: u64, progress: &Progress) -> Result<Self, ReadError> {
-        refuse_bomb(file, size, progress)?;
+        let mut formulas = Formulas::default();
+        refuse_bomb(file, size, progress, |name, bytes| formulas.note(name, bytes))?;
         let parts = Xlsx::new(BufReader::new(file.try_clone()?)).map_err(unreadable)?;
-        Ok(Self { parts: Mutex::new(parts), size })
+        Ok(Self { parts: Mutex::new(parts), size, formulas })
     }
 
     pub fn sheets(&self) -> Vec<(String, bool)> {
         let parts = self.parts.lock();
         let sheets = parts.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
         sheets.map(|sheet| (sheet.name.clone(), sheet.visible == SheetVisible::Visible)).collect()
+    }
+
+    pub fn refuse_unsaved_formulas(&self, sheet: &str) -> Result<(), FileFault> {
+        if !self.formulas.are_suspect() {
+            return Ok(());
+        }
+        let mut parts = self.parts.lock();
+        let found = parts.worksheet_cells_reader(sheet).and_then(|cells| self.formulas.first_unsaved(cells));
+        let Some((row, column)) = found.map_err(unreadable)? else { return Ok(()) };
+        let message = format!(
+            "the formula in column {} of the sheet `{sheet}` has no saved result; open the workbook and save it",
+            u64::from(column) + 1
+        );
+        Err(Code::BadWorkbook.because(message).at(u64::from(row) + 1))
     }
 
     pub fn scan(&self, sheet: &str, block: usize, progress: &Progress, take: &mut Take) -> Result<(), ReadError> {
@@ -82,7 +99,7 @@ fn unreadable(cause: impl Display) -> FileFault {
 }
 
 /// Unpacks every part without keeping it, as the sizes that an archive declares may be false.
-fn refuse_bomb(file: &File, size: u64, progress: &Progress) -> Result<(), ReadError> {
+fn refuse_bomb(file: &File, size: u64, progress: &Progress, mut see: impl FnMut(&str, &[u8])) -> Result<(), ReadError> {
     let mut archive = zip::ZipArchive::new(BufReader::new(file)).map_err(unreadable)?;
     let beyond = |limit: &str| Code::LimitExceeded.in_file(format!("the workbook {limit}; save it as CSV")).into();
     let (mut unpacked, mut held) = (0, 0);
@@ -104,6 +121,7 @@ fn refuse_bomb(file: &File, size: u64, progress: &Progress) -> Result<(), ReadEr
             } else if since_tag > MAX_RECORD_BYTES {
                 return Err(beyond("has a value longer than the limit of 16 MiB"));
             }
+            see(&name, bytes);
             part.consume(length);
             progress.reach(0)?;
         }
