@@ -59,6 +59,7 @@ impl<'a> Atom<'a> {
             Self::Text(text) => !text.is_empty(),
             Self::Number(number) => number.is_true(),
             Self::Boolean(truth) => *truth,
+            Self::Typed(_) if self.is_number() => self.number().map_or(true, Number::is_true),
             Self::Typed(value) => *value != Value::Boolean(false),
         }
     }
@@ -91,6 +92,10 @@ impl<'a> Atom<'a> {
             Some(self.clone().into_text().cmp(&other.clone().into_text()))
         };
         Ok(how.accepts(order))
+    }
+
+    pub fn is_boolean(&self) -> bool {
+        matches!(self, Self::Boolean(_) | Self::Typed(Value::Boolean(_)))
     }
 
     pub fn is_date(&self) -> bool {

@@ -1,12 +1,12 @@
-//! Refuses text that plain XPath would take for NaN, or for the wrong number, so that no record is filtered out or
-//! miscalculated in silence.
+//! Refuses text that plain XPath would take for NaN, for the wrong number or for true, so that no record is filtered,
+//! passed or miscalculated in silence.
 
 use super::atom::Atom;
 use super::evaluate::{Evaluator, Focus};
 use super::number::Number;
 use super::syntax::{Comparison, Kind, Term};
 use super::{EvalError, Record};
-use crate::value::{Value, excerpt};
+use crate::value::{FieldType, Value, excerpt};
 
 impl<'a, R: Record<'a>> Evaluator<'a, R> {
     /// `atom`, which `term` gave, as an operand of arithmetic.
@@ -54,6 +54,19 @@ impl<'a, R: Record<'a>> Evaluator<'a, R> {
             Some((Some(_), _)) => Ok(()),
             Some((None, Some(_))) => Err(self.doubt(term, focus, text, "is not a plain date, such as 2027-01-25")),
             _ => self.operand(atom, term, focus).map(drop),
+        }
+    }
+
+    /// `atom`, which `term` gave, with text read as a BOOLEAN.
+    pub fn as_boolean(&self, atom: &Atom<'a>, term: &'a Term, focus: Focus<'_, 'a, R>) -> Result<Atom<'a>, EvalError> {
+        let Atom::Text(text) = atom else { return Ok(atom.clone()) };
+        match FieldType::Boolean.read(text).and_then(Value::without_text) {
+            Some(value) => Ok(value.into()),
+            None if is_literal(term) => Ok(atom.clone()),
+            None => {
+                let why = "is not true, false, yes, no, 1 or 0 (to ask whether it is filled, add `!= ''`)";
+                Err(self.doubt(term, focus, text, why))
+            }
         }
     }
 

@@ -77,7 +77,13 @@ impl<'a, R: Record<'a>> Evaluator<'a, R> {
             Kind::Any(terms) => any(terms, |term| self.truth(term, focus)),
             Kind::All(terms) => Ok(!any(terms, |term| self.truth(term, focus).map(|truth| !truth))?),
             Kind::Compare(how, sides) => self.compare(&sides[0], *how, &sides[1], focus),
-            Kind::Path(_) => self.any_node(term, focus, &mut |element| Ok(self.document.is_true(element))),
+            Kind::Path(path) if path.is_search() => self.any_node(term, focus, &mut |_| Ok(true)),
+            Kind::Path(_) => self.any_node(term, focus, &mut |element| {
+                if !self.document.is_leaf(element) {
+                    return Ok(true);
+                }
+                Ok(self.as_boolean(&self.document.atom(element), term, focus)?.is_true())
+            }),
             _ => Ok(self.atom(term, focus)?.is_true()),
         }
     }
@@ -137,6 +143,9 @@ impl<'a, R: Record<'a>> Evaluator<'a, R> {
         let atom = |element: &Element<'a, R>| self.document.atom(element);
         let truth = |term| self.truth(term, focus).map(Atom::Boolean);
         let holds = |one: &Atom<'a>, other: &Atom<'a>| {
+            if one.is_boolean() || other.is_boolean() {
+                return self.as_boolean(one, left, focus)?.compare(how, &self.as_boolean(other, right, focus)?);
+            }
             self.check_side(one, how, other, left, focus)?;
             self.check_side(other, how, one, right, focus)?;
             one.compare(how, other)

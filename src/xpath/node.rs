@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use super::atom::Atom;
 use super::syntax::Move;
 use super::{Cell, HEADER, Record};
-use crate::value::{FieldType, JsonValue, Value, write_json_string};
+use crate::value::{JsonValue, Value, write_json_string};
 
 #[derive(Clone)]
 pub(super) enum Element<'a, R> {
@@ -150,14 +150,8 @@ impl<'a, R: Record<'a>> Document<'a, R> {
         }
     }
 
-    /// An element is true because it exists, unless it is a BOOLEAN, which is its value.
-    pub fn is_true(self, element: &Element<'a, R>) -> bool {
-        match (self.leaf(element), element) {
-            (Some(Cell::Lent(Value::Boolean(truth))), _) => truth,
-            (_, Element::Field(record, position)) => record.field_type(*position) != Some(FieldType::Boolean),
-            (_, Element::HeaderField(position)) => HEADER[*position].1 != FieldType::Boolean,
-            _ => true,
-        }
+    pub fn is_leaf(self, element: &Element<'a, R>) -> bool {
+        self.leaf(element).is_some()
     }
 
     pub fn cell(self, element: &Element<'a, R>) -> Cell<'a> {

@@ -45,6 +45,15 @@ pub(super) struct Step {
     pub span: Range<usize>,
 }
 
+impl Path {
+    /// Whether it ends by looking for nodes, as `*` and `amount[. = 0]` do, and not by naming them.
+    pub fn is_search(&self) -> bool {
+        self.steps.last().is_some_and(|last| {
+            (last.to == Move::AnyChild && !last.picks_one()) || !last.predicates.iter().all(Term::is_number)
+        })
+    }
+}
+
 impl Step {
     /// Whether it keeps one node at most, as `entry[1]` does.
     pub fn picks_one(&self) -> bool {

@@ -88,7 +88,9 @@ fn null_is_an_empty_element_and_a_boolean_is_its_value() {
     assert_on_order(&[
         ("blank", "null"),
         ("blank + 1", "null"),
-        ("blank = '' and blank != 0 and not(blank < 1) and boolean(blank)", "true"),
+        ("blank = '' and blank != 0 and not(blank < 1) and count(blank) = 1", "true"),
+        ("boolean(blank)", "false"),
+        ("amount and due and urgent[. = false()] and day/text() and lines", "true"),
         ("urgent or held", "false"),
         ("urgent = false() and urgent = 'false' and held = ''", "true"),
     ]);

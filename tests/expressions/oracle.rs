@@ -2,7 +2,8 @@
 //!
 //! Amounts are multiples of a quarter and divisors are powers of two, so that its doubles are exact too. Where it departs from
 //! the standard, it is not asked: `!=` and `<` on node sets, and positions that are not whole. Text that spells
-//! no number, which is refused here and NaN there, becomes one only through `number()`.
+//! no number, which is refused here and NaN there, becomes one only through `number()`. A field as a condition, which is
+//! its value here and true there, is only counted.
 
 use fastrand::Rng;
 use nightdesk::value::Value;
@@ -41,6 +42,22 @@ const PATHS: [[&[&str]; 3]; 2] = [
     ],
 ];
 
+/// For a batch and for an entry: paths that are true if they find anything.
+const PRESENT: [&[&str]; 2] = [
+    &[
+        "entry{}",
+        "entry{}{}",
+        "entry{}/addenda",
+        "entry/addenda/..",
+        "./*",
+        "entry/*",
+        "../batch",
+        ".",
+        "company/text()",
+    ],
+    &["addenda", "addenda[2]", "../entry", "./*[position() > 2]", "amount[. = 0]", "memo[. != '']"],
+];
+
 struct Writer(Rng);
 
 impl Writer {
@@ -60,7 +77,7 @@ impl Writer {
         Ledger(lines)
     }
 
-    /// Fills a template: `{n}` a number, `{t}` text, `{b}` a boolean, `{N}`, `{T}`, `{R}` paths, `{}` maybe a predicate.
+    /// Fills a template: `{n}` a number, `{t}` text, `{b}` a boolean, `{N}`, `{T}`, `{R}`, `{P}` paths, `{}` maybe a predicate.
     fn fill(&mut self, template: &str, at: usize, depth: usize) -> String {
         let Some((before, rest)) = template.split_once('{') else { return template.to_owned() };
         let (hole, after) = rest.split_once('}').unwrap();
@@ -68,11 +85,12 @@ impl Writer {
             ("N", _) => PATHS[at][0],
             ("T", _) => PATHS[at][1],
             ("R", _) => PATHS[at][2],
+            ("P", _) => PRESENT[at],
             ("", 0) => &[""],
             ("", _) => &["", "[{b}]", "[{b}]", "[2]", "[last()]", "[position() < last()]", "[floor({n})]"],
             ("n", 0) => &["0", "1", "2", "3.5", ".25", "{N}"],
             ("t", 0) => &["''", "'a'", "\"b a\"", "' '", "{T}"],
-            ("b", 0) => &["true()", "false()", "{R}", "{T}"],
+            ("b", 0) => &["true()", "false()", "count({R}) > 0", "count({T}) > 0", "{P}"],
             ("n", _) => &[
                 "{N}",
                 "{n} + {n}",
@@ -117,9 +135,9 @@ impl Writer {
                 "string({N}) <= number({N})",
                 "contains({t}, {t})",
                 "starts-with({t}, {t})",
-                "boolean({n})",
-                "boolean({t})",
-                "{T} = boolean({b})",
+                "boolean(0 + {n})",
+                "boolean(string({t}))",
+                "{P} = boolean({b})",
                 "{N} = ''",
             ],
         };

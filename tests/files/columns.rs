@@ -82,6 +82,28 @@ fn text_that_an_expression_would_misread_rejects_its_record() {
 }
 
 #[test]
+fn text_as_a_condition_is_read_as_a_boolean_or_rejects_its_record() {
+    let (yes, no) = (json!(["A", "B"]), json!(["C", "D", "E", "F"]));
+    for (when, ids) in [
+        ("x", &yes),
+        ("x = true()", &yes),
+        ("normalize-space(x) != false()", &yes),
+        ("not(x)", &no),
+        ("x = false()", &no),
+    ] {
+        let desk = desk(&format!("outputs: [{{datapool: work, when: '{when}'}}]"), "");
+        desk.deliver("a.csv", "id,x\nA,true\nB,Yes\nC,false\nD,NO\nE,0\nF,\nG,N\n").once().exits(3);
+        assert_eq!(&desk.ids(), ids, "{when}");
+        let reason = desk.read("manifests/in/error/a.rejected-1.csv.error.json");
+        assert!(reason.contains("`N` in `x`") && reason.contains("`!= ''`"), "{reason}");
+    }
+    let desk = desk("outputs: [{datapool: work, when: x}]", "");
+    let lines = [("A", "1"), ("B", "0"), ("C", "null"), ("D", "0.0"), ("E", "\"no\"")];
+    desk.deliver("a.jsonl", lines.map(|(id, x)| format!("{{\"id\": \"{id}\", \"x\": {x}}}\n")).concat()).once().ok();
+    assert_eq!(desk.ids(), json!(["A"]));
+}
+
+#[test]
 fn a_point_in_json_is_a_decimal_point() {
     let desk = desk("outputs: [{datapool: work, map: {id: id, amount: x * 1}}]", POOL);
     desk.deliver("a.jsonl", r#"{"id": "A", "x": "2.125"}"#).once().ok();
