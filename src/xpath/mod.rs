@@ -235,6 +235,8 @@ pub enum EvalError {
     NotANumber,
     #[error("the path leads to {0} values; choose one, as in `entry[1]/amount`, or take the list of records")]
     SeveralValues(usize),
+    #[error("one of its values is empty; fill it in, or pass over blanks, as in `sum(entry/amount[. != ''])`")]
+    EmptyOperand,
     #[error("{0}; correct it, or declare the field's `type`, in a `format` or a `schema`")]
     Doubtful(Box<str>),
 }

@@ -101,6 +101,9 @@ impl Totals {
         });
         let evaluator = Evaluator::new(record, header, gathered.collect());
         let expected = evaluator.atom(&self.rest, evaluator.start())?;
+        if matches!(expected, Atom::Number(Number::Absent)) {
+            return Err(EvalError::EmptyOperand);
+        }
         let matches = Atom::from(found).compare(Comparison::Equal, &expected)?;
         let expected = expected.into_cell()?;
         Ok((!matches && expected.get() != found).then(|| expected.get().to_string()))

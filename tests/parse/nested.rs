@@ -89,3 +89,16 @@ fn a_field_may_be_checked_against_its_own_record() {
     parse(format, "a,b\n1,2\n2,4\n").ok();
     parse(format, "a,b\n1,2\n2,5\n").fails_with("CONTROL_MISMATCH").says("line 3");
 }
+
+#[test]
+fn a_blank_total_does_not_agree_with_a_blank_amount() {
+    let kind = "{name: type, start: 1, length: 1}";
+    let amount = "name: amount, start: 2, length: 4, type: DECIMAL";
+    let keys = format!(
+        "record: entry\nformat:\n  type: POSITIONAL\n  records:
+  - {{name: entry, match: {{type: E}}, fields: [{kind}, {{{amount}}}]}}
+  - {{name: control, match: {{type: C}}, fields: [{kind}, {{{amount}, equals: sum(../entry/amount)}}]}}"
+    );
+    parse(&keys, "E0100\nC0100\n").ok();
+    parse(&keys, "E\nE0100\nC\n").fails_with("CONTROL_MISMATCH").says("line 3").says("is empty");
+}
