@@ -271,3 +271,11 @@ fn text_stays_text_in_tables_and_spreadsheets() {
 fn the_template_has_the_schemas_fields() {
     assert_eq!(Desk::with_pool(INVOICES).run("pools template work").ok().stdout, "invoice,amount\ntext,12.50\n");
 }
+
+#[test]
+fn a_whole_number_that_may_be_a_thousand_is_refused() {
+    let desk = Desk::with_pool("schema: [{name: n, type: INTEGER}, {name: rate, type: DECIMAL}]");
+    desk.run("items add work n=1.000").exits(1).says("write it without the point");
+    assert_eq!(desk.row("items add work n=1.0 rate=1.125")["values"], json!({"n": 1, "rate": "1.125"}));
+    desk.run("items set 1 n=2.000").exits(1).says("`2.000`");
+}

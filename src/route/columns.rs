@@ -192,8 +192,9 @@ impl Columns {
         };
         let pool = || self.pool.as_deref().unwrap_or_default();
         if let Some(to) = column.declared.filter(|to| value.field_type() != Some(*to)) {
-            if to.is_number() && value.has_two_readings() && job.record.is_written() {
-                return Err(Misfit::two_readings(pool(), &column.name, value));
+            // Even where a point is a decimal point, nobody writes a whole number with three decimals.
+            if to.is_number() && value.has_two_readings() && (to == FieldType::Integer || job.record.is_written()) {
+                return Err(Misfit::two_readings(pool(), &column.name, value, job.record.is_written()));
             }
             converted = String::new();
             value =

@@ -25,10 +25,10 @@ impl Misfit {
         Self { code: "WRONG_TYPE", message: format!("field `{field}` of datapool `{pool}`: {error}; {fix}") }
     }
 
-    pub(super) fn two_readings(pool: &str, field: &str, found: Value) -> Self {
+    pub(super) fn two_readings(pool: &str, field: &str, found: Value, is_column: bool) -> Self {
+        let fix = if is_column { "declare its column's `type` in a `format`" } else { "write it without the point" };
         let message = format!(
-            "field `{field}` of datapool `{pool}`: `{found}` may have a decimal point or a mark between thousands; \
-             declare its column's `type` in a `format`"
+            "field `{field}` of datapool `{pool}`: `{found}` may have a decimal point or a mark between thousands; {fix}"
         );
         Self { code: "WRONG_TYPE", message }
     }

@@ -121,3 +121,11 @@ fn an_increment_makes_jobs_of_several_records() {
     grow(&desk, "id\n1\n2\n3\n");
     assert_eq!(desk.column("items list work", "/values/records/0/id"), json!(["1", "3"]));
 }
+
+#[test]
+fn a_whole_number_that_may_be_a_thousand_is_rejected() {
+    let desk = desk(DELTA, TYPED);
+    desk.append("log.csv", "id,amount\nA,1.000\nB,1.0\n");
+    desk.once().exits(3);
+    assert_eq!(desk.ids(), json!(["B"]));
+}

@@ -47,7 +47,12 @@ impl Spelling {
 
     #[inline]
     pub(super) fn read_into(&self, field_type: FieldType, text: &str, value: &mut Value<'static>) -> bool {
-        let includes_plain = !matches!(self, Self::Comma | Self::Pattern(_));
+        let includes_plain = match self {
+            Self::Comma | Self::Pattern(_) => false,
+            // No other value can show that `1.000` is not a thousand.
+            Self::Plain => field_type != FieldType::Integer || !Value::Text(text).has_two_readings(),
+            _ => true,
+        };
         (includes_plain && field_type.read_into(text, value)) || self.read_own(field_type, text, value)
     }
 
