@@ -89,10 +89,16 @@ fn values_are_typed_with_the_schema_first() {
     assert_eq!(item.sequence_key.as_deref(), Some("12.5"));
 }
 
+fn pack(values: &Map<String, serde_json::Value>) -> Packed {
+    let names: Vec<_> = values.keys().map(|name| json!(name).to_string()).collect();
+    let cells: Vec<_> = values.values().map(ToString::to_string).collect();
+    Packed { names: names.join("\t").into(), cells: cells.join("\t") }
+}
+
 #[test]
 fn packed_values_come_back_as_they_were() {
     for values in [json!({}), json!({"": ""}), json!({"a\tb": "\t\0\"", "c": {"d": [null, 1.5]}})] {
-        let packed = Packed::from_map(object(&values));
+        let packed = pack(object(&values));
         assert_eq!(packed.to_json(), values.to_string());
         assert_eq!(&packed.to_map().unwrap(), object(&values));
         assert_eq!(admit("any", &values).unwrap().values, packed);

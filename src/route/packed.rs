@@ -14,11 +14,6 @@ pub struct Packed {
 }
 
 impl Packed {
-    pub fn from_map(values: &Map<String, Value>) -> Self {
-        let cells: Vec<_> = values.values().map(Value::to_string).collect();
-        Self { names: join_names(values.keys().map(String::as_str)), cells: cells.join("\t") }
-    }
-
     pub fn to_map(&self) -> serde_json::Result<Map<String, Value>> {
         Self::read_map(&self.names, &self.cells)
     }
