@@ -34,6 +34,9 @@ pub struct Increment {
     pub from: Position,
     /// Where the next increment starts.
     pub to: Position,
+    /// It ends inside a quoted value, whose rest would pass for a record if the file went on.
+    #[serde(skip)]
+    pub ends_in_quote: bool,
 }
 
 impl Increment {
@@ -88,7 +91,10 @@ impl Reader {
         })?;
         let complete = text.offset_after(length)?;
         let to = Position { offset: if flush { complete.max(size) } else { complete }, lines };
-        Ok((to.offset > from.offset).then_some(Increment { header, from, to }))
+        let unfinished = text.rows_of(splitter, text.between(complete, to.offset)?);
+        let mut flaws = unfinished.rows.iter().filter_map(|row| row.flaw.as_ref());
+        let ends_in_quote = flaws.any(|flaw| flaw.code() == Code::UnclosedQuote);
+        Ok((to.offset > from.offset).then_some(Increment { header, from, to, ends_in_quote }))
     }
 
     /// Checks the copy of an increment. Its lines are numbered as in the growing file, its spellings are declared or

@@ -61,6 +61,20 @@ fn a_last_line_is_taken_after_the_flush_interval_of_silence() {
 }
 
 #[test]
+fn a_record_is_not_flushed_inside_a_quote() {
+    let desk = desk(DELTA, TYPED);
+    grow(&desk, "id,amount\n1,1\n\"a\n");
+    desk.advance("3h");
+    grow(&desk, "");
+    assert!(desk.parser()["reason"].as_str().unwrap().contains("when its quote is closed"));
+    grow(&desk, "b\",4\n\"c");
+    assert_eq!(desk.ids(), json!(["1", "a\nb"]));
+    fs::rename(desk.path("manifests/in/log.csv"), desk.path("manifests/in/log.csv.1")).unwrap();
+    desk.append("log.csv", "id,amount\n");
+    desk.once().exits(3).prints("a quote opens a value and is not closed");
+}
+
+#[test]
 fn a_file_that_is_rewritten_in_its_inode_is_read_from_its_start_once() {
     let desk = desk(DELTA, "");
     grow(&desk, "id\n1\n2\n");

@@ -88,6 +88,21 @@ impl Text<'_> {
         }
     }
 
+    /// The rows of `text`, as if it were all of the file.
+    pub fn rows_of(&self, splitter: &Splitter, text: String) -> Batch {
+        let mut batch = Batch { text, ..Batch::default() };
+        self.split(splitter, &mut batch, true);
+        batch
+    }
+
+    /// The text of the bytes from `start` to `end`, with a stand-in for each bad sequence.
+    pub fn between(&self, start: u64, end: u64) -> io::Result<String> {
+        let (mut bytes, mut text) = (vec![0; end.saturating_sub(start) as usize], String::new());
+        self.file.read_exact_at(&mut bytes, start)?;
+        self.encoding.decoder().decode_past_faults(&bytes, &mut text);
+        Ok(text)
+    }
+
     fn split(&self, splitter: &Splitter, batch: &mut Batch, last: bool) -> usize {
         let used = match splitter {
             Splitter::Delimited(delimited) => delimited.split(self.ends, batch, last),

@@ -27,6 +27,7 @@ const WINDOW: u64 = 16 << 10;
 /// A file that is written all the time makes a load no more often than this.
 const BETWEEN_HINTS: Duration = Duration::from_millis(200);
 const UNFINISHED: &str = "ends in an unfinished record, which is taken when it is complete or after `flushInterval`";
+const IN_QUOTE: &str = "ends in an unfinished record, which is taken when its quote is closed";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Mark {
@@ -125,10 +126,13 @@ fn advance(round: &mut Round, file: &File, path: &Path, mark: &Mark, is_complete
     // The file may grow at any moment, and what has just come is not to be flushed.
     let flushed = if is_complete || flush_at <= now { increment(true)? } else { None };
     let Some(increment) = flushed
-        .filter(|all| is_complete || all.to.offset == stamp.size)
+        .filter(|all| is_complete || (all.to.offset == stamp.size && !all.ends_in_quote))
         .map_or_else(|| increment(false), |all| Ok(Some(all)))?
     else {
-        if increment(true)?.is_some() {
+        let unfinished = increment(true)?;
+        if unfinished.is_some_and(|all| all.ends_in_quote) {
+            round.leave(name, IN_QUOTE);
+        } else if unfinished.is_some() {
             if since.is_none() {
                 round.mark(name, &Mark { quiet: Some((stamp.size, now)), ..mark.clone() })?;
             }
