@@ -12,6 +12,7 @@ use super::rows::{Batch, Progress, Share, Source};
 use super::survey::Survey;
 use super::total_row;
 use super::typing::Typist;
+use crate::manifest::Unit;
 use crate::xpath::{RecordShape, Shape};
 
 /// A file that has been read to its end without a fault.
@@ -75,6 +76,9 @@ impl Reader {
         progress: &Progress,
     ) -> Result<Checked<'_>, ReadError> {
         let mut layout = Layout::new(self, &Head::find(self, &source, &header.file_name)?, settles)?;
+        if self.format.unit == Unit::Bytes && source.encoding.has_uneven_twins() {
+            source.as_text().refuse_miscount(progress)?;
+        }
         for attempt in 1..=3 {
             let (mut tally, survey) = self.pass(&source, &layout, header, attempt == 1, progress)?;
             if layout.adopt(&survey) {

@@ -1,6 +1,8 @@
 //! Character encodings: their names, and strict decoding.
 
-use encoding_rs::{DecoderResult, SHIFT_JIS, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{BIG5, DecoderResult, EUC_JP, GB18030, GBK, ISO_2022_JP, SHIFT_JIS, UTF_8, UTF_16BE, UTF_16LE};
+
+use super::inverse;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {
@@ -42,6 +44,16 @@ impl Encoding {
         self == Self::Standard(UTF_16BE) || self == Self::Standard(UTF_16LE)
     }
 
+    /// Whether escape sequences stand between its characters, so that their bytes cannot be counted.
+    pub fn has_escapes(self) -> bool {
+        self == Self::Standard(ISO_2022_JP)
+    }
+
+    /// Whether it has two codes of different lengths for some text, so that `width` can be wrong.
+    pub fn has_uneven_twins(self) -> bool {
+        [GBK, GB18030, EUC_JP, BIG5].map(Self::Standard).contains(&self)
+    }
+
     /// How many bytes the character takes in a file.
     pub fn width(self, character: char) -> usize {
         match self {
@@ -54,12 +66,7 @@ impl Encoding {
                     &mut [0; 16],
                     true,
                 );
-                match written {
-                    // The standard decodes JIS X 0212 and the Hong Kong characters of Big5, but does not encode them.
-                    0 if encoding == encoding_rs::EUC_JP => 3,
-                    0 => 2,
-                    _ => written,
-                }
+                if written > 0 { written } else { inverse::encode(encoding, character.encode_utf8(&mut utf8)).len() }
             }
             _ => 1,
         }
@@ -71,7 +78,7 @@ impl Encoding {
             _ if self == Self::Standard(UTF_16BE) => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
             _ if self == Self::Standard(UTF_16LE) => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
             Self::Ascii | Self::Latin1 => text.chars().map(|character| character as u8).collect(),
-            Self::Standard(encoding) => encoding.encode(text).0.into_owned(),
+            Self::Standard(encoding) => inverse::encode(encoding, text),
         }
     }
 

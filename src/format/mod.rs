@@ -12,6 +12,7 @@ mod delta;
 mod encoding;
 mod fault;
 mod head;
+mod inverse;
 mod job;
 mod layout;
 mod markup;

@@ -8,7 +8,7 @@ use super::fault::ReadError;
 use super::job::JobSize;
 use super::rows::{LineEnds, Progress, Source};
 use crate::manifest::{
-    self, Datasource, EndOfLine, FileParser, Format, FormatField, FormatType, MaxRejected, ProcessFileMode,
+    self, Datasource, EndOfLine, FileParser, Format, FormatField, FormatType, MaxRejected, ProcessFileMode, Unit,
 };
 use crate::xpath::Shape;
 
@@ -87,7 +87,7 @@ impl Reader {
         let mut problems = Vec::new();
         let types = declared::compile(&format, settings.schema, &mut problems);
         let job_type = job_type(&types, settings.record).map_err(|problem| problems.push(problem));
-        let encoding = encoding(settings.encoding).map_err(|problem| problems.push(problem));
+        let encoding = encoding(settings.encoding, format.unit).map_err(|problem| problems.push(problem));
         let ends = line_ends(settings, &format).map_err(|problem| problems.push(problem));
         match (job_type, encoding, ends) {
             (Ok(job_type), Ok(encoding), Ok(ends)) if problems.is_empty() => Ok(Self {
@@ -182,10 +182,17 @@ fn job_type(types: &[Declared], name: Option<&str>) -> Result<usize, Problem> {
     Err(Problem::in_settings("/record", message, format!("set `record` to one of {}", names())))
 }
 
-fn encoding(name: Option<&str>) -> Result<Encoding, Problem> {
+fn encoding(name: Option<&str>, unit: Unit) -> Result<Encoding, Problem> {
     let Some(name) = name else { return Ok(Encoding::UTF_8) };
     let help = "use a name such as `UTF-8`, `windows-1252`, `ISO8859-1`, `UTF16_LittleEndian` or `Shift_JIS`";
-    Encoding::named(name).ok_or_else(|| Problem::in_settings("/encoding", format!("unknown encoding `{name}`"), help))
+    match Encoding::named(name) {
+        None => Err(Problem::in_settings("/encoding", format!("unknown encoding `{name}`"), help)),
+        Some(encoding) if encoding.has_escapes() && unit == Unit::Bytes => {
+            let message = format!("`unit: BYTES` cannot count `{name}`, which has escape sequences between characters");
+            Err(Problem::in_settings("/encoding", message, "count characters, or convert the file in a `preScript`"))
+        }
+        Some(encoding) => Ok(encoding),
+    }
 }
 
 fn line_ends(settings: &Settings, format: &Format) -> Result<LineEnds, Problem> {

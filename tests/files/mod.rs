@@ -9,6 +9,7 @@ mod imports;
 mod intake;
 mod jobs;
 mod receipts;
+mod rejects;
 mod runners;
 mod scripts;
 

@@ -41,3 +41,21 @@ fn bad_bytes_fail_the_file_at_their_line() {
     parse("encoding: ASCII", "a\né\n").fails_with("BAD_ENCODING").says("line 2");
     parse_undeclared(b"a\0,\0b\0\n\0").fails_with("BAD_ENCODING").says("UTF-16");
 }
+
+#[test]
+fn bytes_are_counted_as_the_file_has_them() {
+    let fields = "[{name: a, start: 1, length: 4}, {name: n, start: 5, length: 6, type: INTEGER}]";
+    let keys = |name: &str| format!("encoding: {name}\nformat: {{type: POSITIONAL, unit: BYTES, fields: {fields}}}");
+    let cases: [(&str, &[u8], &str); 5] = [
+        ("GBK", b"\x95\x32\x82\x36", "𠀀"),
+        ("GBK", b"\x80   ", "€"),
+        ("gb18030", b"\xa2\xe3  ", "€"),
+        ("EUC-JP", b"\x8f\xb0\xa1 ", "丂"),
+        ("Shift_JIS", b"\xf0\x40  ", "\u{e000}"),
+    ];
+    for (name, bytes, text) in cases {
+        parse(&keys(name), [bytes, b"12345678\n"].concat()).ok().gives(json!([{"a": text, "n": 123_456}]));
+    }
+    parse(&keys("GBK"), b"abcd123456\n\xa2\xe3  12345678\n").fails_with("BAD_ENCODING").says("line 2");
+    super::desk_with(&keys("ISO-2022-JP")).run("validate").exits(1).says("`unit: BYTES` cannot count");
+}

@@ -11,6 +11,7 @@ mod marks;
 mod shown;
 mod source;
 mod text;
+mod widths;
 mod workbook;
 
 use std::ops::Range;
