@@ -109,7 +109,7 @@ impl<'a> Typist<'a> {
 
 /// The first record type that fits.
 #[inline]
-fn identify(reader: &Reader, layout: &Layout, cells: &Cells) -> Result<usize, Flaw> {
+pub(super) fn identify(reader: &Reader, layout: &Layout, cells: &Cells) -> Result<usize, Flaw> {
     let fits = reader.types.iter().zip(&layout.rows).position(|(declared, row)| match &declared.marks[..] {
         [] => reader.types.len() == 1 || cells.has_size(row.size),
         marks => marks.iter().all(|(position, constants)| {

@@ -8,6 +8,7 @@ mod json;
 mod lines;
 mod look;
 mod marks;
+pub mod sheet_line;
 mod shown;
 mod source;
 mod text;
@@ -183,10 +184,7 @@ impl Batch {
         if !row.raw.is_empty() {
             return row.raw.of(&self.text).into();
         }
-        let mut line = csv::Writer::from_writer(Vec::new());
-        // Writing to memory cannot fail.
-        let _ = line.write_record(self.cells_of(row).iter().map(|cell| cell.span.of(&self.text)));
-        String::from_utf8_lossy(&line.into_inner().unwrap_or_default()).into_owned().into()
+        sheet_line::write(&self.text, self.cells_of(row)).into()
     }
 
     fn is_huge(&self) -> bool {

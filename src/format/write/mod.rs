@@ -4,6 +4,8 @@ mod flat;
 mod json;
 mod label;
 mod rejects;
+mod respell;
+mod sheet;
 mod xml;
 
 use std::borrow::Cow;
