@@ -98,6 +98,15 @@ fn awkward_and_repeated_titles() {
 }
 
 #[test]
+fn a_row_of_units_does_not_turn_numbers_into_text() {
+    let desk = Desk::new();
+    desk.write("pay.csv", "id,amount,count\n,EUR,pieces\nA,12.50,1\nB,3.00,2\n");
+    desk.run("init --from pay.csv").ok().says("1 record of the sample will be rejected");
+    desk.run("run --once manifests").exits(3);
+    assert_eq!(desk.column("items list pay", "/values/count"), json!([1, 2]));
+}
+
+#[test]
 fn a_file_without_titles_loses_no_row() {
     let (_, values) = run_through("pay.csv", "A,12.50\nB,3.00\n", "");
     assert_eq!(values, json!([{"column1": "A", "column2": "12.50"}, {"column1": "B", "column2": "3.00"}]));

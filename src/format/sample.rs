@@ -62,7 +62,11 @@ impl Sample {
 
     /// Gives the line and the cells of each row that would be a record.
     pub fn each_row(&self, mut take: impl FnMut(u64, &[SampleCell])) -> Result<(), ReadError> {
-        let first_line = self.head.header.as_ref().map_or_else(|| self.head.rows[0].line, |header| header.line + 1);
+        let first_line = match (&self.head.header, &self.head.rows[..]) {
+            (None, rows) => rows[0].line,
+            (_, [first, second, ..]) if holds_units(first) && second.holds_values() => second.line,
+            (Some(header), _) => header.line + 1,
+        };
         let (width, is_sheet) = (self.width(), self.delimiter().is_none());
         self.source.each_batch(&self.head.container, &Progress::default(), |batch| {
             let mut cells = Vec::new();
@@ -107,4 +111,10 @@ fn take_likely_header(head: &mut Head) {
         [first, ..] => first.map_or(0, |(index, _)| index),
     };
     head.header = head.rows.drain(..=index).next_back();
+}
+
+/// Whether it is like `,EUR,kg` or `(text),[EUR]`.
+fn holds_units(row: &HeadRow) -> bool {
+    let is_bracketed = |cell: &String| cell.is_empty() || cell.starts_with(['(', '[']);
+    !row.holds_values() && (row.cells.first().is_some_and(String::is_empty) || row.cells.iter().all(is_bracketed))
 }
