@@ -2,8 +2,8 @@
 //!
 //! Amounts are multiples of a quarter and divisors are powers of two, so that its doubles are exact too. Where it departs from
 //! the standard, it is not asked: `!=` and `<` on node sets, and positions that are not whole. Text that spells
-//! no number, which is refused here and NaN there, becomes one only through `number()`. A field as a condition, which is
-//! its value here and true there, is only counted.
+//! no number, which is refused here and NaN there, becomes one only through `number()`. A field as a condition,
+//! which is its value here and true there, is only counted.
 
 use fastrand::Rng;
 use nightdesk::value::Value;
@@ -77,7 +77,8 @@ impl Writer {
         Ledger(lines)
     }
 
-    /// Fills a template: `{n}` a number, `{t}` text, `{b}` a boolean, `{N}`, `{T}`, `{R}`, `{P}` paths, `{}` maybe a predicate.
+    /// Fills a template: `{n}` a number, `{t}` text, `{b}` a boolean, `{N}`, `{T}`, `{R}`, `{P}` paths,
+    /// `{}` maybe a predicate.
     fn fill(&mut self, template: &str, at: usize, depth: usize) -> String {
         let Some((before, rest)) = template.split_once('{') else { return template.to_owned() };
         let (hole, after) = rest.split_once('}').unwrap();
