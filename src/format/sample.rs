@@ -9,9 +9,7 @@ use super::fault::{Code, ReadError};
 use super::head::{Head, HeadRow};
 use super::reader::Reader;
 use super::rows::{Container, Origin, Progress, Source, Splitter};
-use super::spelling::Spelling;
 use super::total_row;
-use crate::value::FieldType;
 
 pub struct Sample {
     source: Source,
@@ -33,7 +31,7 @@ impl Sample {
         let Some(header) = &head.header else {
             return Err(Code::NoReadableRecord.in_file("it holds no table").into());
         };
-        if holds_values(header) {
+        if header.holds_values() {
             head.rows.splice(..0, head.header.take());
         }
         Ok(Self { source, head })
@@ -64,7 +62,11 @@ impl Sample {
 
     /// Gives the line and the cells of each row that would be a record.
     pub fn each_row(&self, mut take: impl FnMut(u64, &[SampleCell])) -> Result<(), ReadError> {
-        let first_line = self.head.header.as_ref().map_or_else(|| self.head.rows[0].line, |header| header.line + 1);
+        let first_line = match (&self.head.header, &self.head.rows[..]) {
+            (None, rows) => rows[0].line,
+            (_, [first, second, ..]) if holds_units(first) && second.holds_values() => second.line,
+            (Some(header), _) => header.line + 1,
+        };
         let (width, is_sheet) = (self.width(), self.delimiter().is_none());
         self.source.each_batch(&self.head.container, &Progress::default(), |batch| {
             let mut cells = Vec::new();
@@ -100,23 +102,19 @@ fn take_likely_header(head: &mut Head) {
     let index = match [spanning.next(), spanning.next(), spanning.next()] {
         // Such as `Printed on;2027-01-04` above a table of two columns.
         [Some((_, first)), Some((index, second)), Some((_, third))]
-            if holds_values(first) && !holds_values(second) && holds_values(third) =>
+            if first.holds_values() && !second.holds_values() && third.holds_values() =>
         {
             index
         }
         // A record is not made the header while a row stands above it: this is more likely the wrong delimiter.
-        [Some((index @ 1.., first)), ..] if holds_values(first) => index - 1,
+        [Some((index @ 1.., first)), ..] if first.holds_values() => index - 1,
         [first, ..] => first.map_or(0, |(index, _)| index),
     };
     head.header = head.rows.drain(..=index).next_back();
 }
 
-/// Whether it has a date or a number, other than a year, which is a common title.
-fn holds_values(row: &HeadRow) -> bool {
-    let is_value = |cell: &String| {
-        let reads =
-            |kind| Spelling::rivals(kind).into_iter().flatten().any(|spelling| spelling.read(kind, cell).is_some());
-        !matches!(cell.parse(), Ok(1900..2100)) && (reads(FieldType::Decimal) || reads(FieldType::DateTime))
-    };
-    row.cells.iter().filter(|cell| !cell.is_empty()).any(is_value)
+/// Whether it is like `,EUR,kg` or `(text),[EUR]`.
+fn holds_units(row: &HeadRow) -> bool {
+    let is_bracketed = |cell: &String| cell.is_empty() || cell.starts_with(['(', '[']);
+    !row.holds_values() && (row.cells.first().is_some_and(String::is_empty) || row.cells.iter().all(is_bracketed))
 }

@@ -61,6 +61,20 @@ fn a_last_line_is_taken_after_the_flush_interval_of_silence() {
 }
 
 #[test]
+fn a_record_is_not_flushed_inside_a_quote() {
+    let desk = desk(DELTA, TYPED);
+    grow(&desk, "id,amount\n1,1\n\"a\n");
+    desk.advance("3h");
+    grow(&desk, "");
+    assert!(desk.parser()["reason"].as_str().unwrap().contains("when its quote is closed"));
+    grow(&desk, "b\",4\n\"c");
+    assert_eq!(desk.ids(), json!(["1", "a\nb"]));
+    fs::rename(desk.path("manifests/in/log.csv"), desk.path("manifests/in/log.csv.1")).unwrap();
+    desk.append("log.csv", "id,amount\n");
+    desk.once().exits(3).prints("a quote opens a value and is not closed");
+}
+
+#[test]
 fn a_file_that_is_rewritten_in_its_inode_is_read_from_its_start_once() {
     let desk = desk(DELTA, "");
     grow(&desk, "id\n1\n2\n");
@@ -93,6 +107,16 @@ fn what_was_written_just_before_a_rotation_is_not_lost() {
 }
 
 #[test]
+fn a_fuller_header_further_down_skips_no_record() {
+    let desk = desk(DELTA, TYPED);
+    grow(&desk, "id\nA\n");
+    desk.append("log.csv", "B\nid,amount\nC,1\n");
+    desk.once();
+    assert!(desk.parser()["reason"].as_str().unwrap().contains("line 1: this row reads as another header"));
+    assert_eq!(desk.ids(), json!(["A"]));
+}
+
+#[test]
 fn a_bad_record_is_rejected_and_a_failed_increment_can_be_retried() {
     let desk = desk(DELTA, TYPED);
     desk.append("log.csv", "id,amount\n1,x\n");
@@ -110,4 +134,12 @@ fn an_increment_makes_jobs_of_several_records() {
     let desk = desk(&format!("{DELTA}\nprocessFileMode: NUMBER_OF_RECORDS\nnumberOfRecords: 2"), "");
     grow(&desk, "id\n1\n2\n3\n");
     assert_eq!(desk.column("items list work", "/values/records/0/id"), json!(["1", "3"]));
+}
+
+#[test]
+fn a_whole_number_that_may_be_a_thousand_is_rejected() {
+    let desk = desk(DELTA, TYPED);
+    desk.append("log.csv", "id,amount\nA,1.000\nB,1.0\n");
+    desk.once().exits(3);
+    assert_eq!(desk.ids(), json!(["B"]));
 }

@@ -34,6 +34,11 @@ impl Spelling {
         }
     }
 
+    /// Whether one of the rivals reads it.
+    pub(super) fn any_reads(field_type: FieldType, text: &str) -> bool {
+        Self::rivals(field_type).into_iter().flatten().any(|rival| rival.read(field_type, text).is_some())
+    }
+
     /// Reads any type but TEXT, from text that has no blanks around it.
     pub fn read(&self, field_type: FieldType, text: &str) -> Option<Value<'static>> {
         let mut value = Value::Null;
@@ -42,7 +47,12 @@ impl Spelling {
 
     #[inline]
     pub(super) fn read_into(&self, field_type: FieldType, text: &str, value: &mut Value<'static>) -> bool {
-        let includes_plain = !matches!(self, Self::Comma | Self::Pattern(_));
+        let includes_plain = match self {
+            Self::Comma | Self::Pattern(_) => false,
+            // No other value can show that `1.000` is not a thousand.
+            Self::Plain => field_type != FieldType::Integer || !Value::Text(text).has_two_readings(),
+            _ => true,
+        };
         (includes_plain && field_type.read_into(text, value)) || self.read_own(field_type, text, value)
     }
 
