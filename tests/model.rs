@@ -8,8 +8,8 @@ use nightdesk::clock::Clock;
 use nightdesk::manifest::ItemState;
 use nightdesk::rules::{ErrorType, TaskState, Verdict};
 use nightdesk::store::{
-    Actor, Addition, Application, Change, Claim, Ending, Exchange, ItemFilter, Report, Runner, RunnerSpec, Store,
-    TaskFilter,
+    Actor, Addition, Application, Change, Claim, Ending, Exchange, Exchanged, ItemFilter, Report, Runner, RunnerSpec,
+    Store, TaskFilter,
 };
 use nightdesk::workflow::Workflow;
 use serde_json::json;
@@ -98,62 +98,65 @@ impl Trial {
         self.model.decide_trigger();
     }
 
+    /// Some neighbours, with now and then a gap between them.
+    fn pick_several(&mut self, states: &[ItemState]) -> Vec<i64> {
+        let (first, further) = (self.pick(states), [0, 0, 2, 5][self.random.usize(..4)]);
+        (first..=first + further).filter(|id| *id == first || self.random.u8(..6) > 0).collect()
+    }
+
+    /// Items that come together and alike share a cohort, which later steps split.
     fn add(&mut self) {
-        let (key, priority) = (self.random.i64(..).rem_euclid(90), [0, 0, 5, 10][self.random.usize(..4)]);
-        let account = ["", "", "a", "b"][self.random.usize(..4)];
+        let (priority, account) = ([0, 0, 5, 10][self.random.usize(..4)], ["", "", "a", "b"][self.random.usize(..4)]);
         let not_before = (self.random.u8(..5) == 0).then(|| self.model.now + self.random.i64(1..15) * SECOND);
-        let values = serde_json::from_value(json!({"key": key, "account": account})).unwrap();
-        let addition = [Addition { values, priority, not_before }];
+        let keys: Vec<_> = (0..[1, 1, 3, 8][self.random.usize(..4)]).map(|_| self.random.i64(0..300)).collect();
+        let values = |key| serde_json::from_value(json!({"key": key, "account": account})).unwrap();
+        let additions: Vec<_> = keys.iter().map(|key| Addition { values: values(key), priority, not_before }).collect();
         let added =
-            self.store.write(move |tx| tx.add_items("work", &addition, &Actor::local("tester"))).wait().unwrap();
-        assert_eq!(added[0].duplicate, !self.model.add(key, account, priority, not_before));
+            self.store.write(move |tx| tx.add_items("work", &additions, &Actor::local("tester"))).wait().unwrap();
+        for (added, key) in added.iter().zip(keys) {
+            assert_eq!(added.duplicate, !self.model.add(key, account, priority, not_before));
+        }
     }
 
     fn claim(&mut self) {
         let actor = self.random.choice(&self.workers).filter(|_| self.random.bool()).cloned();
         let (task, max) =
-            (actor.as_ref().and_then(|actor| actor.holder).map(|holder| holder.task), self.random.usize(1..4));
+            (actor.as_ref().and_then(|actor| actor.holder).map(|holder| holder.task), self.random.usize(1..8));
         let claim = Some(Claim { pool: "work".into(), max, unless_stalled: false });
         let exchange = Exchange { actor: actor.unwrap_or_else(|| Actor::local("tester")), reports: Vec::new(), claim };
-        let claimed: Vec<_> = self
-            .store
-            .write(move |tx| tx.exchange(&exchange))
-            .wait()
-            .unwrap()
-            .items
-            .iter()
-            .map(|item| item.id)
-            .collect();
+        let claimed: Vec<_> = self.exchange(exchange).items.iter().map(|item| item.id).collect();
         assert_eq!(claimed, self.model.claim(task, max));
     }
 
-    fn report(&mut self) {
-        let id = self.pick(&[ItemState::Processing, ItemState::Timeout]);
-        let error = [None, None, Some(ErrorType::System), Some(ErrorType::System), Some(ErrorType::Business)]
-            [self.random.usize(..5)];
-        let report = error.map_or_else(|| Report::done(id), |error| Report::error(id, error, None));
-        let exchange = Exchange { actor: Actor::local("tester"), reports: vec![report], claim: None };
-        let verdict = self.store.write(move |tx| tx.exchange(&exchange)).wait().unwrap().reports[0].result;
-        assert_eq!(verdict == Verdict::Recorded, self.model.report(id, error));
+    fn exchange(&self, exchange: Exchange) -> Exchanged {
+        self.store.write(move |tx| tx.exchange(&exchange)).wait().unwrap()
     }
 
-    fn change(&self, id: i64, change: Change) -> bool {
-        let outcome = self.store.write(move |tx| tx.change_items(&[id], &change, &Actor::local("tester"))).wait();
-        assert!(!outcome.as_ref().is_err_and(nightdesk::store::Error::is_the_stores), "{outcome:?}");
-        outcome.is_ok()
+    fn report(&mut self) {
+        let ids = self.pick_several(&[ItemState::Processing, ItemState::Timeout]);
+        let error = [None, None, Some(ErrorType::System), Some(ErrorType::System), Some(ErrorType::Business)]
+            [self.random.usize(..5)];
+        let report = |&id| error.map_or_else(|| Report::done(id), |error| Report::error(id, error, None));
+        let reports = ids.iter().map(report).collect();
+        for answer in self.exchange(Exchange { actor: Actor::local("tester"), reports, claim: None }).reports {
+            assert_eq!(answer.result == Verdict::Recorded, self.model.report(answer.id, error));
+        }
+    }
+
+    fn change(&mut self, states: &[ItemState], change: Change, in_model: fn(&mut Model, i64) -> bool) {
+        let ids = self.pick_several(states);
+        let expected = ids.iter().filter(|id| in_model(&mut self.model, **id)).count();
+        let tally = self.store.write(move |tx| tx.change_where_possible(&ids, &change, &Actor::local("tester")));
+        assert_eq!(tally.wait().unwrap().changed, expected);
     }
 
     fn restart(&mut self) {
-        let id = self.pick(&[ItemState::Done, ItemState::Error, ItemState::Canceled]);
-        assert_eq!(
-            self.change(id, Change::Restart { set: serde_json::Map::new(), unknown: true }),
-            self.model.restart(id)
-        );
+        let restart = Change::Restart { set: serde_json::Map::new(), unknown: true };
+        self.change(&[ItemState::Done, ItemState::Error, ItemState::Canceled], restart, Model::restart);
     }
 
     fn cancel(&mut self) {
-        let id = self.pick(&[ItemState::Pending]);
-        assert_eq!(self.change(id, Change::Cancel { message: None }), self.model.cancel(id));
+        self.change(&[ItemState::Pending], Change::Cancel { message: None }, Model::cancel);
     }
 
     fn dispatch(&mut self) {
@@ -172,6 +175,24 @@ impl Trial {
             self.store.write(move |tx| tx.retire(holder, &Ending::Finished(Some(0)))).wait().unwrap();
             self.model.end_task(holder.task);
         }
+    }
+
+    /// A page that may begin and end inside cohorts.
+    fn compare_page(&mut self, context: &str) {
+        let states: Vec<_> =
+            self.random.choice(ItemState::ALL).filter(|_| self.random.bool()).copied().into_iter().collect();
+        let (newest_first, limit) = (self.random.bool(), self.random.usize(1..12));
+        let after = self.random.i64(0..self.model.items.len() as i64 + 2);
+        let matching = self.model.items.iter().filter(|item| states.iter().all(|state| item.state == *state));
+        let ids = matching.map(|item| item.id);
+        let expected: Vec<_> = if newest_first {
+            ids.rev().filter(|id| *id < after).take(limit).collect()
+        } else {
+            ids.filter(|id| *id > after).take(limit).collect()
+        };
+        let filter = ItemFilter { pool: "work".into(), states, newest_first, ..ItemFilter::default() };
+        let page = self.store.read(|db| db.items(&filter, Some(after), limit)).unwrap();
+        assert_eq!(page.iter().map(|item| item.id).collect::<Vec<_>>(), expected, "{context}");
     }
 
     fn compare(&self, context: &str) {
@@ -216,7 +237,9 @@ fn the_store_agrees_with_a_plain_model() {
         let mut trial = Trial::new(&desk, Model::new(trigger, lifo), seed as u64);
         for step in 0..STEPS {
             trial.step();
-            trial.compare(&format!("seed {seed}, step {step}"));
+            let context = format!("seed {seed}, step {step}");
+            trial.compare(&context);
+            trial.compare_page(&context);
         }
         assert!(trial.model.items.iter().any(|item| item.attempt > 1), "seed {seed} never tried an item again");
     }

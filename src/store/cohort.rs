@@ -112,7 +112,7 @@ impl Db<'_> {
         self.all(&["SELECT ", Members::COLUMNS, ", ", Fate::COLUMNS, " FROM cohorts WHERE ", condition].concat(), args)
     }
 
-    /// The cohorts that hold any of these items, in order.
+    /// In order, the cohorts that hold these items. For one that does not exist, it may give the next.
     pub(super) fn cohorts_of(&self, ids: &[i64]) -> Result<Vec<Cohort>> {
         if ids.is_empty() {
             return Ok(Vec::new());

@@ -3,7 +3,8 @@
 use std::ffi::OsStr;
 use std::fs::{self, Permissions};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+use std::process::Command;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -136,25 +137,28 @@ fn an_unreadable_file_stays_and_the_next_goes_on() {
 }
 
 #[test]
+#[ignore = "needs root or sudo, to make another user's file; scripts/test runs it"]
 fn a_file_that_cannot_be_moved_stays_and_the_next_goes_on() {
     for (is_far, is_claimed) in [(false, false), (false, true), (true, true)] {
         let far = other_file_system();
         let working = if is_far { far.path().to_str().unwrap() } else { "work" };
         let desk = desk(&format!("workingDirectory: {working}"), "");
-        let give = |path, owner| std::os::unix::fs::chown(desk.path(path), Some(owner), None);
+        let give = |path, owner: u32| {
+            let by_sudo =
+                || Command::new("sudo").args(["-n", "chown", &owner.to_string()]).arg(desk.path(path)).status();
+            assert!(chown(desk.path(path), Some(owner), None).is_ok() || by_sudo().unwrap().success());
+        };
         desk.deliver("a.csv", "id\n1\n").deliver("b.csv", "id\n2\n");
-        // Only root can make another user's file.
-        if give("manifests/in", 65534).and_then(|()| give("manifests/in/a.csv", 65534)).is_err() {
-            return;
-        }
         set_mode(&desk, "manifests/in", 0o1777);
+        give("manifests/in", 65534);
+        give("manifests/in/a.csv", 65534);
         if is_claimed {
             desk.crash_at("intake.claimed", "run --once manifests");
         }
         desk.once_without_privileges().exits(1).says("a.csv`: permission is denied");
         assert_eq!((desk.ids(), desk.files_in("in")), (json!(["2"]), vec!["a.csv".into(), "done/b.csv".into()]));
         assert_eq!((desk.column("loads list", "/fileName"), desk.files_in(working)), (json!(["b.csv"]), vec![]));
-        give("manifests/in/a.csv", 0).unwrap();
+        give("manifests/in/a.csv", rustix::process::geteuid().as_raw());
         desk.once_without_privileges().ok();
         assert_eq!(desk.ids(), json!(["2", "1"]));
     }
