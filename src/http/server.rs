@@ -148,7 +148,6 @@ impl Host {
                     .header_read_timeout(patience)
                     .max_header_size(LARGEST_HEAD)
                     .half_close(false)
-                    .writev(false)
                     .serve_connection(TokioIo::new(&mut stream), service)
             );
             match self.unless_stopped(&mut connection).await {

@@ -113,7 +113,7 @@ impl Tx<'_> {
         self.add_batch(&batch)?.into_iter().enumerate().map(added).collect()
     }
 
-    /// Returns a placement for each entry. Ids rise in the order of the entries.
+    /// Returns a placement for each entry. In each pool, ids rise in the order of the entries.
     pub(super) fn add_batch(&mut self, batch: &Batch) -> Result<Vec<Placement>> {
         let pools = batch.pools.iter().map(|pool| self.open_pool(&pool.spec.name)).collect::<Result<Vec<_>>>()?;
         let (entries, misfits) = refit(batch, &pools)?;
@@ -125,7 +125,11 @@ impl Tx<'_> {
         let mut drafts: Vec<Vec<Draft>> =
             pools.iter().map(|_| Vec::with_capacity(entries.len() / pools.len())).collect();
         let mut placements = Vec::with_capacity(entries.len());
-        let mut last_id = self.counter("items")?;
+        // Each pool has ids of its own in a row, so that its items can share a cohort.
+        let before = self.counter("items")?;
+        let mut last_ids: Vec<_> = (0..pools.len())
+            .map(|position| before + entries.iter().filter(|entry| entry.pool < position).count() as i64)
+            .collect();
 
         for job in entries.chunk_by(|a, b| a.job == b.job) {
             let misfit = misfits.get(&job[0].job).cloned();
@@ -136,6 +140,7 @@ impl Tx<'_> {
             }
             let origin = batch.origins.get(job[0].job).copied();
             for Entry { pool, line, item, .. } in job {
+                let id = last_ids[*pool] + 1;
                 if let Some(key) = &item.key {
                     let adds_changes = pools[*pool].spec().on_change == OnChange::Add;
                     if let Some(holder) =
@@ -144,16 +149,16 @@ impl Tx<'_> {
                         placements.push(Placement::Duplicate(holder.item));
                         continue;
                     }
-                    ledgers[*pool].take(key, last_id + 1);
+                    ledgers[*pool].take(key, id);
                 }
-                last_id += 1;
-                placements.push(Placement::Added(last_id));
+                last_ids[*pool] = id;
+                placements.push(Placement::Added(id));
                 let (user, load) = (batch.user.as_ref(), batch.load);
-                drafts[*pool].push(Draft { id: last_id, item, user, load, line: *line, origin, parent: None });
+                drafts[*pool].push(Draft { id, item, user, load, line: *line, origin, parent: None });
             }
         }
 
-        self.set_counter("items", last_id)?;
+        self.set_counter("items", drafts.iter().rev().find_map(|own| own.last()).map_or(before, |last| last.id))?;
         for ((pool, ledger), drafts) in pools.iter().zip(ledgers).zip(&drafts).filter(|(_, drafts)| !drafts.is_empty())
         {
             ledger.write(self, pool)?;

@@ -11,6 +11,7 @@ use super::sql::{Access, Connection};
 use super::{Db, Error, Exchange, Exchanged, Result, Shared, Tx};
 use crate::clock::Millis;
 
+const FEW_ITEMS: usize = 256;
 const QUICK: Duration = Duration::from_millis(1);
 
 pub(super) type Reply<T> = oneshot::Sender<Result<T>>;
@@ -72,6 +73,17 @@ pub(super) enum Request {
 impl Request {
     pub fn change<T: Send + 'static>(change: impl Fn(&mut Tx) -> Result<T> + Send + 'static, reply: Reply<T>) -> Self {
         Self::Change(Box::new(Closure { change, value: None, reply }))
+    }
+
+    /// Whether they are known to be little work, which only exchanges can be.
+    pub fn are_light(requests: &[Self]) -> bool {
+        let items = |request: &Self| match request {
+            Self::Exchange(Exchange { reports, claim, .. }, _) => {
+                Some(reports.len() + claim.as_ref().map_or(0, |claim| claim.max))
+            }
+            Self::Change(_) => None,
+        };
+        requests.iter().map(items).sum::<Option<usize>>().is_some_and(|items| items <= FEW_ITEMS)
     }
 }
 

@@ -79,6 +79,8 @@ impl Tx<'_> {
                 _ => cohorts.push(Cohort::new(draft.id..=draft.id, fate)),
             }
         }
+        // In this order, neighbours share the pages of the index that they touch.
+        cohorts.sort_by(|a, b| a.fate.sequence_key.cmp(&b.fate.sequence_key));
         self.insert_cohorts(&cohorts)?;
         for Cohort { members, fate } in &cohorts {
             self.count_move(pool, None, Some(fate.lane), members.size);

@@ -46,9 +46,8 @@ impl Writer {
         let pending = self.hand_in(|reply| Request::Exchange(exchange, reply));
         // Other clients' requests may have arrived too, and can then share the commit.
         tokio::task::yield_now().await;
-        // Async code may block only briefly, and any other change may be a long one.
-        let is_exchange = |request: &Request| matches!(request, Request::Exchange(..));
-        self.0.lend_a_hand(|waiting, pen| waiting.iter().all(is_exchange) && pen.begin_if_quick());
+        // Async code may block only briefly.
+        self.0.lend_a_hand(|waiting, pen| Request::are_light(waiting) && pen.begin_if_quick());
         pending.await
     }
 

@@ -167,8 +167,8 @@ impl Tx<'_> {
         }
         let before = self.counter("items")?;
         let placements = if slice.batch.entries.is_empty() { Vec::new() } else { self.add_batch(&slice.batch)? };
-        let items = self.counter("items")? - before;
-        let (first, last) = (items > 0).then_some((before + 1, before + items)).unzip();
+        let items = placements.iter().filter(|placement| matches!(placement, Placement::Added(_))).count();
+        let (first, last) = (items > 0).then_some((before + 1, self.counter("items")?)).unzip();
         let Receipt { added, duplicates, filtered, conflicts, others, files } = slice.receipt(&placements);
 
         let rejects: Vec<_> = slice.rejects.iter().chain(&conflicts).collect();

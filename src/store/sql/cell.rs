@@ -220,6 +220,12 @@ impl<'a> Column<'a> {
         self.cells.len() > 1
     }
 
+    /// The first number, if each row has the one after its predecessor's.
+    pub(super) fn counts_from(&self) -> Option<i64> {
+        let first = i64::from_cell(self.cells[0]).filter(|_| self.varies())?;
+        self.cells.iter().zip(first..).all(|(cell, number)| *cell == Cell::Integer(number)).then_some(first)
+    }
+
     pub(super) fn is_null(&self) -> bool {
         self.cells == [Cell::Null]
     }

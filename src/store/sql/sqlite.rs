@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::cell::Cell as Slot;
 use std::fs::{DirBuilder, File};
+use std::ops::Range;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 use std::rc::Rc;
@@ -22,7 +23,6 @@ const SYNCED: &str = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;";
 const SETTINGS: &str = "
     PRAGMA journal_mode = WAL;
     PRAGMA cache_size = -16000;
-    PRAGMA wal_autocheckpoint = 4000;
     PRAGMA journal_size_limit = 67108864;";
 const LOCK_POLL: Duration = Duration::from_micros(500);
 const LOCK_POLLS: i32 = 20_000;
@@ -78,6 +78,30 @@ impl Sqlite {
             connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()))
         };
         std::thread::Builder::new().spawn(checkpoint).ok()
+    }
+
+    /// Whether the column holds ids in a row, above all that the table has.
+    fn are_next_ids(&self, table: &str, column: &Column) -> Result<bool> {
+        let Some(first) = column.counts_from().filter(|_| column.name == "id") else { return Ok(false) };
+        Ok(!self.connection.prepare_cached(&format!("SELECT 1 FROM {table} WHERE id > ?1"))?.exists([first])?)
+    }
+
+    fn insert_rows(&self, table: &str, rows: Range<usize>, columns: &[Column], at_once: usize) -> Result<()> {
+        let (varying, fixed): (Vec<_>, Vec<_>) =
+            columns.iter().filter(|column| !column.is_null()).partition(|column| column.varies());
+        let fixed_cells: Vec<_> = fixed.iter().map(|column| column.cell(0)).collect();
+        let mut statement = self.prepare(&insert_statement(table, &fixed, &varying, at_once), &fixed_cells)?;
+        for first in rows.step_by(at_once) {
+            let mut index = fixed.len();
+            for row in first..first + at_once {
+                for column in &varying {
+                    index += 1;
+                    bind(&mut statement, index, column.cell(row))?;
+                }
+            }
+            statement.raw_execute()?;
+        }
+        Ok(())
     }
 
     fn prepare(&self, sql: &str, args: &[Cell]) -> Result<CachedStatement<'_>> {
@@ -173,28 +197,17 @@ impl Connection for Sqlite {
 
     fn insert(&self, table: &str, rows: usize, columns: &[Column]) -> Result<()> {
         self.inserted.set(self.inserted.get() + rows);
-        let (varying, fixed): (Vec<_>, Vec<_>) =
-            columns.iter().filter(|column| !column.is_null()).partition(|column| column.varies());
-        let fixed_cells: Vec<_> = fixed.iter().map(|column| column.cell(0)).collect();
-        let mut next = 0;
-        for size in [ROWS_PER_INSERT, 1] {
-            if rows - next < size {
-                continue;
+        match columns {
+            _ if rows == 0 => Ok(()),
+            // A row without an id gets the next one, and is appended without a search for its place.
+            [ids, others @ ..] if rows > ROWS_PER_INSERT && self.are_next_ids(table, ids)? => {
+                let odd = (rows - 1) % ROWS_PER_INSERT + 1;
+                self.insert_rows(table, 0..odd, columns, 1)?;
+                self.insert_rows(table, odd..rows, others, ROWS_PER_INSERT)
             }
-            let mut statement = self.prepare(&insert_statement(table, &fixed, &varying, size), &fixed_cells)?;
-            while rows - next >= size {
-                let mut index = fixed.len();
-                for row in next..next + size {
-                    for column in &varying {
-                        index += 1;
-                        bind(&mut statement, index, column.cell(row))?;
-                    }
-                }
-                statement.raw_execute()?;
-                next += size;
-            }
+            // Several rows with their own ids would have each page that they change copied to a statement journal.
+            _ => self.insert_rows(table, 0..rows, columns, 1),
         }
-        Ok(())
     }
 
     fn define(&self, script: &str) -> Result<()> {
