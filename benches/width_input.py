@@ -134,6 +134,12 @@ CASES: dict[str, Case] = {
     "one-sequence": variant("One sequence key", parser(sequenceKey="'one'"), pool(), rows=LARGE),
     "sequences": variant("A sequence key for each row", parser(sequenceKey="reference"), pool(), rows=LARGE),
     "map": variant("`when` and `map`, typed", parser(format={"fields": FIELDS}, outputs=[MAPPED]), pool()),
+    "two-pools": variant(
+        "Each row to two pools", parser(outputs=[{"datapool": POOL}, {"datapool": "twin"}]), pool(), pool(name="twin")
+    ),
+    "priorities": variant(
+        "A priority for each row", parser(outputs=[{"datapool": POOL, "priority": "row mod 3"}]), pool()
+    ),
     "nested": variant("Nested fixed width, with control totals", nested(), pool(), form=inputs.batches),
     "jsonl": variant("JSON lines", form=inputs.json_lines),
     "xlsx": variant("XLSX", form=inputs.workbook, rows=WORKBOOK_ROWS),
