@@ -117,12 +117,11 @@ impl Failed {
 
 fn report(connect: &Connect, report: Report) -> Result<Exit> {
     let id = report.id;
-    let mut answers = match connect.remote()? {
-        Some(remote) => remote.post::<Settled>(&["reports"], None, &[report])?.reports,
-        None => {
-            let exchange = Exchange { actor: user(), reports: vec![report], claim: None };
-            connect.open()?.write(move |tx| tx.exchange(&exchange)).wait()?.reports
-        }
+    let mut answers = if let Some(remote) = connect.remote()? {
+        remote.post::<Settled>(&["reports"], None, &[report])?.reports
+    } else {
+        let exchange = Exchange { actor: user(), reports: vec![report], claim: None };
+        connect.open()?.write(move |tx| tx.exchange(&exchange)).wait()?.reports
     };
     if answers.pop().context("the report was not answered")?.into_result()? == Verdict::Repeated {
         say!("item {id} had been reported so already");
