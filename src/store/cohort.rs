@@ -122,7 +122,8 @@ impl Db<'_> {
         let mut cohorts = self.cohorts_where(&set.to_string(), &set.and(&[]))?;
         cohorts.sort_by_key(|cohort| cohort.members.last);
         let (mut others, mut seen_up_to) = (Vec::new(), i64::MIN);
-        for &id in set.ids() {
+        // Of a range, only the last id can be in a cohort that ends outside it.
+        for &id in &set.ids()[if set.range().is_some() { set.ids().len() - 1 } else { 0 }..] {
             if id > seen_up_to && Cohort::fate_of(&cohorts, id).is_none() {
                 let Some(next) = self.cohorts_where("last >= ?1 ORDER BY last LIMIT 1", args![id])?.pop() else {
                     break;

@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use serde_json::{Map, Value};
 
 use super::item::ItemRow;
@@ -31,7 +32,8 @@ struct Parcel {
 }
 
 impl Tx<'_> {
-    pub(super) fn forward_outputs(&mut self, pool: &Pool, finishes: &[Finish]) -> Result<()> {
+    /// In the order of the reports, which a sequence in the next pool goes by.
+    pub(super) fn forward_outputs(&mut self, finishes: &[Finish]) -> Result<()> {
         let done: Vec<_> = finishes.iter().filter(|finish| finish.failure.is_none()).collect();
         let mut tasks: Vec<_> = done.iter().filter_map(|finish| finish.fate.task).collect();
         if tasks.is_empty() {
@@ -48,10 +50,14 @@ impl Tx<'_> {
                 senders.insert(task, Sender { workflow, automation, revision });
             }
         }
-        for run in done.chunk_by(|a, b| (a.fate.task, a.fate.load) == (b.fate.task, b.fate.load)) {
+        let source = |finish: &Finish| (finish.fate.pool, finish.fate.task, finish.fate.load);
+        for run in done.chunk_by(|a, b| source(a) == source(b)) {
             if let Some(sender) = run[0].fate.task.and_then(|task| senders.get(&task)) {
-                let rows = self.item_rows(&run.iter().map(|finish| finish.id).collect::<Vec<_>>())?;
-                self.forward(pool, sender, &rows)?;
+                let ids: IndexSet<_> = run.iter().map(|finish| finish.id).collect();
+                let mut rows = self.item_rows(&ids.iter().copied().collect::<Vec<_>>())?;
+                rows.sort_by_cached_key(|row| ids.get_index_of(&row.id));
+                let pool = self.open_pool_with_id(run[0].fate.pool)?;
+                self.forward(&pool, sender, &rows)?;
             }
         }
         Ok(())

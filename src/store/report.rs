@@ -1,5 +1,6 @@
 //! Records how items ended, and all that follows from it: retries, aborts, freed keys, the next in sequence, outputs.
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -141,13 +142,13 @@ impl Tx<'_> {
             }
             finishes.push(finish);
         }
-        self.finish(&cohorts, finishes).map(|()| answers)
+        self.finish(&cohorts, &finishes).map(|()| answers)
     }
 
     /// `cohorts` hold these items, and have just been read.
-    pub(super) fn finish(&mut self, cohorts: &[Cohort], mut finishes: Vec<Finish>) -> Result<()> {
+    pub(super) fn finish(&mut self, cohorts: &[Cohort], finishes: &[Finish]) -> Result<()> {
         let mut endings = Vec::with_capacity(finishes.len());
-        for finish @ Finish { id, failure, message, output, .. } in &finishes {
+        for finish @ Finish { id, failure, message, output, .. } in finishes {
             endings.push((*id, (finish.lane(), *failure, *message, output.map(serde_json::to_string).transpose()?)));
         }
         self.amend_within(cohorts, endings, |fate, (lane, failure, message, output)| {
@@ -155,18 +156,22 @@ impl Tx<'_> {
             (fate.finished_at, fate.worker) = (Some(self.now), None);
             fate.output = output.clone().or(fate.output.take());
         })?;
-        finishes.sort_by_key(|finish| finish.fate.pool);
-        for finishes in finishes.chunk_by(|a, b| a.fate.pool == b.fate.pool) {
-            let pool = self.open_pool_with_id(finishes[0].fate.pool)?;
-            self.follow_up(&pool, finishes)?;
+        let mut by_pool: IndexMap<i64, Vec<&Finish>> = IndexMap::new();
+        for run in finishes.chunk_by(|a, b| a.fate.pool == b.fate.pool) {
+            by_pool.entry(run[0].fate.pool).or_default().extend(run);
         }
-        Ok(())
+        for (pool, finishes) in by_pool {
+            let pool = self.open_pool_with_id(pool)?;
+            self.follow_up(&pool, &finishes)?;
+        }
+        // Only now, when every key that these items held is free.
+        self.forward_outputs(finishes)
     }
 
-    fn follow_up(&mut self, pool: &Pool, finishes: &[Finish]) -> Result<()> {
+    fn follow_up(&mut self, pool: &Pool, finishes: &[&Finish]) -> Result<()> {
         self.sample(pool)?;
         let (mut retries, mut finals) = (Vec::new(), Vec::new());
-        for finish @ &Finish { id, fate, failure, message, .. } in finishes {
+        for finish @ &&Finish { id, fate, failure, message, .. } in finishes {
             self.count_move(pool, Some(fate.lane), Some(finish.lane()), 1);
             self.note_open_items(fate.own_load(), -1);
             let is_retried = failure.and_then(|failure| retry_delay(pool.spec(), fate.attempt, failure)).is_some();
@@ -190,8 +195,7 @@ impl Tx<'_> {
         if pool.spec().unique_scope == UniqueScope::Unfinished {
             self.free_keys(pool, self.item_rows(&finals)?.iter())?;
         }
-        self.resequence(pool, finishes.iter().filter_map(|finish| finish.fate.sequence_key.as_deref()))?;
-        self.forward_outputs(pool, finishes)
+        self.resequence(pool, finishes.iter().filter_map(|finish| finish.fate.sequence_key.as_deref()))
     }
 
     fn retry(&mut self, pool: &Pool, ids: &[i64]) -> Result<()> {

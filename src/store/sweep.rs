@@ -127,7 +127,7 @@ impl Tx<'_> {
             let (failure, message) = (Some(Failure::Unknown), Some(message.as_str()));
             members.ids().map(move |id| Finish { id, fate, failure, message, output: None })
         });
-        self.finish(&cohorts, finishes.take(GIVEN_UP_AT_ONCE).collect())?;
+        self.finish(&cohorts, &finishes.take(GIVEN_UP_AT_ONCE).collect::<Vec<_>>())?;
         let oldest =
             self.number(&format!("SELECT min(timed_out_at) FROM cohorts WHERE {timed_out}"), args![pool.id])?;
         let now = self.now;

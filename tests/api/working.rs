@@ -4,7 +4,7 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::{begin_post, column, desk, fill, rest_of, serve};
-use crate::support::{Client, Outcome, wait_until};
+use crate::support::{Client, Desk, Outcome, wait_until};
 
 const CLAIM: &str = "datapools/payments/claim";
 const ADD: &str = "datapools/payments/items";
@@ -207,4 +207,56 @@ fn numbers_are_kept_exactly_or_refused() {
         client.send("POST", "reports", report).refused(400, "send it as a string");
     }
     assert_eq!(client.send("PATCH", "items/1", r#"{"values": {"amount": 5.10}}"#).ok()["values"]["amount"], "5.10");
+}
+
+const CHAIN: &str = "
+kind: Datapool
+name: first
+---
+kind: Datapool
+name: next
+uniqueScope: UNFINISHED
+schema: [{name: ref, unique: true}]
+---
+kind: Automation
+name: script
+command: [sh, -c, 'printf %s $NIGHTDESK_TOKEN > told; mv told token; sleep 100']
+outputs: [{datapool: next}]
+";
+
+#[test]
+fn outputs_go_in_the_order_of_their_reports_and_after_every_key_is_freed() {
+    let desk = Desk::with_manifest(CHAIN);
+    let runner = desk.start("manifests");
+    desk.run("tasks start script").ok();
+    wait_until("the task runs", || desk.path("manifests/token").exists());
+    let task = Client::new(&runner.url, &desk.read("manifests/token"));
+    let outsider = desk.client(&runner, "BOT");
+    for (pool, key) in [("first", "a"), ("first", "b"), ("first", "c"), ("next", "a")] {
+        let claimer = if pool == "first" { &task } else { &outsider };
+        claimer.post(&format!("datapools/{pool}/items"), &json!([{"values": {"ref": key}}]));
+        claimer.post(&format!("datapools/{pool}/claim"), &json!({}));
+    }
+    task.post("reports", &[3, 2, 1, 4].map(|id| json!({"id": id, "state": "DONE"})).into_iter().collect());
+    assert_eq!(desk.column("items list next --state PENDING", "/values/ref"), json!(["c", "b", "a"]));
+}
+
+#[test]
+fn a_claim_that_waits_for_the_store_holds_up_no_other_request() {
+    let desk = Desk::on_sqlite();
+    desk.write("manifests/pool.yaml", "kind: Datapool\nname: payments");
+    let runner = desk.start("manifests");
+    let client = desk.client(&runner, "BOT");
+    fill(&client, 50);
+    for _ in 1..50 {
+        client.post(CLAIM, &json!({}));
+    }
+    let other = rusqlite::Connection::open(desk.path(".nightdesk/nightdesk.db")).unwrap();
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let claim = begin_post(&client, CLAIM, 2, "{}");
+    for _ in 0..20 {
+        assert_eq!(client.get("items/50")["state"], "PENDING");
+    }
+    other.execute_batch("ROLLBACK").unwrap();
+    assert!(rest_of(claim).contains(r#""id":50"#));
 }

@@ -213,3 +213,12 @@ fn a_row_of_quoted_empty_values_is_a_record() {
 fn a_script_is_told_to_print_utf_8() {
     Desk::with_feed("", r"printf 'n\n\351\n'").run("run --once manifests").exits(3).says("have the script print UTF-8");
 }
+
+#[test]
+fn a_secret_in_a_rejected_row_is_not_stored() {
+    let desk =
+        Desk::with_manifest(&stage("feed", "''", "env: {KEY: {fromEnv: ERP_KEY}}")).with_env("ERP_KEY", "hunter22");
+    desk.script("feed", "echo 'n;m'; echo '1;2'; echo \"3;$KEY;surplus\"");
+    desk.run("run --once manifests").exits(3);
+    desk.run("loads export 1").ok().prints("3;***;surplus");
+}

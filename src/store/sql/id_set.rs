@@ -24,7 +24,7 @@ impl IdSet {
         &self.ids
     }
 
-    fn range(&self) -> Option<(i64, i64)> {
+    pub fn range(&self) -> Option<(i64, i64)> {
         let (first, last) = (*self.ids.first()?, *self.ids.last()?);
         (last.abs_diff(first) == self.ids.len() as u64 - 1).then_some((first, last))
     }
