@@ -438,3 +438,15 @@ fn temporary_folders_are_cleared_after_a_kill_and_made_anew_after_a_cleaning() {
     wait_until("the item is finished", || !desk.row("items list work")["finishedAt"].is_null());
     assert_eq!(desk.states(), json!(["DONE"]));
 }
+
+#[test]
+fn a_secret_is_masked_as_python_spells_it() {
+    let script =
+        r#"python3 -c 'import json, os; s = os.environ["KEY"]; print(repr(s), ascii(s), s.encode(), [json.dumps(s)])'"#;
+    for secret in [r#"open"se\same"#, "open\"se\\sa'mé\u{a0}\u{1}!"] {
+        let desk = Desk::with_bot("", "env: {KEY: {fromEnv: SECRET}}", script).with_env("SECRET", secret);
+        desk.run("tasks start bot").ok();
+        desk.run("run --once").ok();
+        desk.run("tasks logs 1").ok().prints(r#"'***' '***' b'***' ['"***"']"#);
+    }
+}

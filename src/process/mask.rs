@@ -41,7 +41,7 @@ impl Mask {
         mask
     }
 
-    /// From now on hides each secret, and each line of it, as it is and as JSON and URLs spell it.
+    /// From now on hides each secret, and each line of it, as it is and as JSON, Python and URLs spell it.
     pub fn learn(&self, secrets: impl IntoIterator<Item = impl AsRef<str>>) {
         let mut spellings = Vec::new();
         for secret in secrets {
@@ -54,6 +54,7 @@ impl Mask {
                 // Every task's token comes by here, and needs no escape.
                 if !text.bytes().all(is_plain_in_urls) {
                     spellings.extend(in_urls(text));
+                    spellings.extend([text, json, &in_ascii(json)].into_iter().flat_map(in_python));
                 }
             }
         }
@@ -170,6 +171,25 @@ fn in_urls(text: &str) -> impl Iterator<Item = String> {
     };
     let urls = KEPT_IN_URLS.into_iter().flat_map(move |kept| [encoded(kept, true), encoded(kept, false)]);
     urls.flat_map(|url| [url.replace("%20", "+"), url])
+}
+
+/// As Python's `repr` and `ascii` write it and its bytes, between either kind of quotes.
+fn in_python(text: &str) -> impl Iterator<Item = String> {
+    let spell = |character: char, in_ascii: bool| match (character, u32::from(character)) {
+        ('\\' | '\t' | '\n' | '\r', _) => character.escape_default().to_string(),
+        (' '..='~', _) => character.into(),
+        // After a letter, Rust escapes what Python holds to be unprintable.
+        _ if !in_ascii && format!("a{character}").escape_debug().count() == 2 => character.into(),
+        (_, code @ ..0x100) => format!("\\x{code:02x}"),
+        (_, code @ ..0x10000) => format!("\\u{code:04x}"),
+        (_, code) => format!("\\U{code:08x}"),
+    };
+    let spellings: [String; 3] = [
+        text.chars().map(|character| spell(character, false)).collect(),
+        text.chars().map(|character| spell(character, true)).collect(),
+        text.bytes().map(|byte| spell(byte.into(), true)).collect(),
+    ];
+    spellings.into_iter().flat_map(|spelling| [spelling.replace('\'', r"\'"), spelling])
 }
 
 /// As Python's `json` writes it.
