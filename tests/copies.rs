@@ -1,6 +1,6 @@
 //! `backup` and `copy` keep a store's whole history.
 
-use crate::support::{Desk, Server};
+use crate::support::{Desk, Outcome, Server};
 
 const WORKFLOW: &str = r#"
 kind: FileParser
@@ -100,4 +100,20 @@ fn a_copy_whose_commit_is_refused_leaves_the_old_store_open() {
     postgres::Client::connect(&server.url, postgres::NoTls).unwrap().batch_execute(refuse).unwrap();
     desk.run(&format!("copy {}", server.url)).exits(1).says("not today");
     goes_on(&desk, ".nightdesk");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL; scripts/test runs it"]
+fn a_half_loaded_datasource_is_finished_before_a_copy() {
+    let (desk, server) = (Desk::on_sqlite(), Server::start());
+    let feed = "kind: Datasource\nname: feed\nscriptType: sh\nscriptText: echo n; seq 3\ninputData: ''\n\
+                schedule: '@yearly'\noutputs: [{datapool: work}]\n---\nkind: Datapool\nname: work";
+    desk.write("manifests/main.yaml", feed).run("apply").ok();
+    desk.run("reload feed --no-wait").ok();
+    assert_eq!(Outcome::of(desk.command(&["run", "--once"]).env("NIGHTDESK_CRASH_AT", "load.proven")).code, None);
+    let copy = format!("copy {}", server.url);
+    desk.run(&copy).exits(1).says("load 1 of `feed`").says("`nightdesk run --once`");
+    desk.run("run --once").ok();
+    desk.run(&copy).ok();
+    assert_eq!(desk.rows(&format!("items list work --store {}", server.url)).len(), 3);
 }

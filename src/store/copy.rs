@@ -68,6 +68,7 @@ impl Store {
         // Holding this store's write lock keeps out a change that the copy would miss.
         let (source, time) = self.shared.begin(None, Access::Write)?;
         let db = Db::open(&*source, &self.shared, time)?;
+        self.refuse_spooled_loads(&db)?;
         connection.begin(Access::Write)?;
         let others = Db::open(&*connection, &self.shared, time)?
             .number("SELECT count(*) FROM counters WHERE name <> 'version'", &[])?;
@@ -93,6 +94,26 @@ impl Store {
                 "{why}; if `{target}` is empty, run `nightdesk copy --undo`, and copy again"
             ))),
             Err(error) => moved::unmark(&*source).and(Err(error)),
+        }
+    }
+
+    /// A script's output lies beside the database, so a load that has to go on from it could not in the copy.
+    fn refuse_spooled_loads(&self, db: &Db) -> Result<()> {
+        let is_spooled = |id: i64| self.spool_folder().is_some_and(|folder| folder.join(id.to_string()).exists());
+        let mut obstacles = Vec::new();
+        for id in db.all("SELECT id FROM loads WHERE kind = 'DATASOURCE' AND state <> 'LOADED' ORDER BY id", &[])? {
+            let load = db.load(id)?;
+            if load.has_output() && is_spooled(id) {
+                let retry =
+                    if load.step.is_none() { format!("`nightdesk loads retry {id}` and ") } else { String::new() };
+                obstacles
+                    .push(format!("\n  {} is half loaded; finish it with {retry}`nightdesk run --once`", load.title()));
+            }
+        }
+        if obstacles.is_empty() {
+            Ok(())
+        } else {
+            Err(Error::Conflict(format!("nothing was copied:{}", obstacles.concat())))
         }
     }
 }

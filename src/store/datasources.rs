@@ -225,6 +225,16 @@ impl Tx<'_> {
     }
 }
 
+impl super::Store {
+    /// Where scripts' output is kept, each under its load's id, unless that is in the database.
+    pub fn spool_folder(&self) -> Option<std::path::PathBuf> {
+        match self.location() {
+            super::Location::Folder(folder) => Some(folder.join("spool")),
+            super::Location::Postgres(_) => None,
+        }
+    }
+}
+
 impl Load {
     /// Whether its script's output is kept, and the load has to go on from that.
     pub fn has_output(&self) -> bool {

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use crate::load::disk::{self, Failing};
 use crate::load::{Result, unsaved};
-use crate::store::{self, Load, Location, OWN_OUTPUT, Store, Ticket};
+use crate::store::{self, Load, OWN_OUTPUT, Store, Ticket};
 
 pub(super) struct Spool {
     file: File,
@@ -18,16 +18,9 @@ pub(super) struct Spool {
     folder: PathBuf,
 }
 
-fn folder(store: &Store) -> Option<PathBuf> {
-    match store.location() {
-        Location::Folder(folder) => Some(folder.join("spool")),
-        Location::Postgres(_) => None,
-    }
-}
-
 impl Spool {
     pub fn create(store: &Store, load: &Load) -> Result<Self> {
-        let Some(folder) = folder(store) else {
+        let Some(folder) = store.spool_folder() else {
             let folder = std::env::temp_dir();
             return Ok(Self { file: tempfile::tempfile_in(&folder).failing("write in", &folder)?, folder });
         };
@@ -38,7 +31,7 @@ impl Spool {
     }
 
     pub fn reopen(store: &Store, load: &Load) -> Result<Option<Self>> {
-        if let Some(folder) = folder(store) {
+        if let Some(folder) = store.spool_folder() {
             return match File::open(folder.join(load.id.to_string())) {
                 Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
                 opened => Ok(Some(Self { file: opened.failing("read in", &folder)?, folder })),
@@ -59,7 +52,7 @@ impl Spool {
 
     /// Makes it outlast this process and this machine's power.
     pub fn secure(&self, store: &Store, ticket: Ticket) -> Result<()> {
-        if folder(store).is_some() {
+        if store.spool_folder().is_some() {
             self.file.sync_all().failing("write in", &self.folder)?;
             return disk::sync_folder(&self.folder);
         }
@@ -76,14 +69,14 @@ impl Spool {
 }
 
 pub(super) fn discard(store: &Store, load: i64) {
-    if let Some(Err(error)) = folder(store).map(|folder| disk::remove(&folder.join(load.to_string()))) {
+    if let Some(Err(error)) = store.spool_folder().map(|folder| disk::remove(&folder.join(load.to_string()))) {
         tracing::warn!("{error}");
     }
 }
 
 /// Removes what an earlier runner left of loads that no longer need it.
 pub(super) fn sweep(store: &Store) -> store::Result<()> {
-    let entries = folder(store).as_deref().map(Path::read_dir).into_iter().flatten().flatten().flatten();
+    let entries = store.spool_folder().as_deref().map(Path::read_dir).into_iter().flatten().flatten().flatten();
     for id in entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()) {
         match store.read(|db| db.load(id)) {
             Ok(load) if load.has_output() => {}
