@@ -123,6 +123,71 @@ fn keys_that_outlived_their_items_are_not_forgotten_unasked() {
     desk.run("apply --prune").ok();
 }
 
+/// Has retention, which must be a day, remove the next item.
+fn finish_and_remove_next(desk: &Desk) {
+    finish_next(desk);
+    desk.advance("2d");
+    desk.run("run --once").ok();
+    assert_eq!(desk.states(), json!([]));
+}
+
+#[test]
+fn a_key_that_becomes_text_has_lost_its_spelling() {
+    for (from, value) in [("INTEGER", "n=007"), ("DECIMAL", "n=1.50"), ("BOOLEAN", "n=yes")] {
+        let desk = Desk::with_pool(&format!("schema: [{{name: n, type: {from}, unique: true}}]"));
+        finish_next(desk.add(&[value]));
+        redeclare(&desk, "schema: [{name: n, unique: true}]");
+        desk.run("apply").exits(1).says("1 unique key cannot be made anew, because `n` becomes TEXT");
+        desk.run("apply --prune").ok();
+    }
+}
+
+#[test]
+fn a_correction_is_still_told_from_a_repeat_until_the_compared_fields_change() {
+    let keys = |field: &str| format!("retention: 1d\nschema: [{{name: n, unique: true}}, {{name: amount{field}}}]");
+    let desk = Desk::with_pool(&keys(""));
+    finish_and_remove_next(desk.add(&["n=a amount=1"]));
+    redeclare(&desk, &keys(", required: true")).run("apply").ok();
+    desk.run("items add work n=a amount=2").exits(1).says("with other values");
+    redeclare(&desk, &keys(", type: DECIMAL")).run("plan").ok().prints("will count as a duplicate");
+}
+
+#[test]
+fn the_order_of_unique_fields_does_not_count() {
+    let keys = |a, b| format!("retention: 1d\nschema: [{{name: {a}, unique: true}}, {{name: {b}, unique: true}}]");
+    let desk = Desk::with_pool(&keys("n", "year"));
+    finish_and_remove_next(desk.add(&["n=a year=2027"]));
+    redeclare(&desk, &keys("year", "n")).run("apply").ok();
+    desk.run("items add work n=a year=2027").ok().says("duplicate of item 1");
+}
+
+#[test]
+fn items_at_work_must_fit_a_new_schema_and_so_do_their_retries() {
+    for wait in ["1s", "2h"] {
+        let desk = Desk::with_pool("autoRetry: {maxAttempts: 2}");
+        desk.add(&["n=07"]).run("items next work").ok();
+        desk.advance(wait);
+        redeclare(&desk, "autoRetry: {maxAttempts: 2}\nschema: [{name: iban, required: true}]");
+        desk.run("apply").exits(1).says("1 unfinished item would not fit");
+        redeclare(&desk, "autoRetry: {maxAttempts: 2}\nschema: [{name: n, type: INTEGER}]").run("apply").ok();
+        desk.run("items error 1").ok();
+        assert_eq!(desk.row("items show 2")["values"], json!({"n": 7}));
+    }
+}
+
+#[test]
+fn a_field_that_makes_sequence_keys_is_retyped_only_between_sequences() {
+    let parser = "---\n{kind: FileParser, name: in, inputDirectory: in, settle: 0s, outputs: [{datapool: work}]";
+    for keys in [format!("sequenceKey: n\n{parser}}}"), format!("{parser}, sequenceKey: n}}")] {
+        let desk = Desk::with_pool(&format!("schema: [{{name: n}}]\n{keys}"));
+        desk.write("manifests/in/a.csv", "n\n007\n").run("run --once").ok();
+        redeclare(&desk, &format!("schema: [{{name: n, type: INTEGER}}]\n{keys}"));
+        desk.run("apply").exits(1).says("sequence keys are made of `n`").says("1 unfinished item");
+        finish_next(&desk);
+        desk.run("apply").ok();
+    }
+}
+
 #[test]
 fn a_killed_apply_leaves_the_old_revision_whole() {
     let desk = Desk::with_pool("");

@@ -279,3 +279,42 @@ fn a_whole_number_that_may_be_a_thousand_is_refused() {
     assert_eq!(desk.row("items add work n=1.0 rate=1.125")["values"], json!({"n": 1, "rate": "1.125"}));
     desk.run("items set 1 n=2.000").exits(1).says("`2.000`");
 }
+
+#[test]
+fn an_item_that_is_canceled_as_done_keeps_its_key() {
+    let desk = Desk::with_pool("schema: [{name: n, unique: true}]");
+    desk.add(&["n=paid", "n=wrong"]).run("items cancel 1 --keep-key").ok();
+    desk.run("items cancel 2").ok();
+    assert_eq!(desk.add(&["n=paid", "n=wrong"]).states(), json!(["CANCELED", "CANCELED", "PENDING"]));
+    // Also when the keys are made anew.
+    desk.write(
+        "manifests/main.yaml",
+        "{kind: Datapool, name: work, schema: [{name: n, unique: true}], uniqueScope: UNFINISHED}",
+    );
+    desk.run("apply").ok();
+    desk.write("manifests/main.yaml", "{kind: Datapool, name: work, schema: [{name: n, unique: true}]}");
+    desk.run("apply").ok();
+    desk.run("items add work n=paid").ok().says("duplicate of item 1");
+}
+
+#[test]
+fn retention_keeps_an_item_whose_output_was_refused_until_it_is_restarted() {
+    let next = "---\nkind: Datapool\nname: next\nschema: [{name: n, type: INTEGER}]";
+    let bot = format!("mode: ITEM\noutputs: [{{datapool: next}}]\n{next}");
+    let desk = Desk::with_bot("trigger: ALWAYS\nretention: 1d", &bot, "true");
+    desk.add(&["n=1", "n=two"]).run("run --once").exits(3);
+    desk.run("items restart 2").ok();
+    let child = &desk.row("items show 2")["child"];
+    desk.run(&format!("items delete {child}")).ok();
+    desk.advance("2d");
+    desk.run("run --once").ok();
+    assert_eq!(desk.column("items list work", "/id"), json!([2]));
+    assert_eq!(desk.pool("work")["outputsRefused"], 1);
+    desk.run("status").ok().prints("the output of 1 DONE item was refused");
+
+    desk.run("items restart 2 --set n=2").ok();
+    desk.run("run --once").ok();
+    desk.advance("2d");
+    desk.run("run --once").ok();
+    assert_eq!((desk.states(), &desk.pool("work")["outputsRefused"]), (json!([]), &json!(0)));
+}

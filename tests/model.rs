@@ -156,7 +156,7 @@ impl Trial {
     }
 
     fn cancel(&mut self) {
-        self.change(&[ItemState::Pending], Change::Cancel { message: None }, Model::cancel);
+        self.change(&[ItemState::Pending], Change::Cancel { message: None, keep_key: false }, Model::cancel);
     }
 
     fn dispatch(&mut self) {

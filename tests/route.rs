@@ -54,7 +54,7 @@ fn admit(pool: &str, values: &serde_json::Value) -> Result<NewItem, Misfit> {
 fn forward(outputs: &str, values: &serde_json::Value) -> Result<Vec<Delivery>, Misfit> {
     let (workflow, header) = (workflow(outputs), json!({"fileName": "a.csv"}));
     let (bot, from) = (workflow.automation("bot").unwrap(), workflow.pool("invoices").unwrap());
-    route::forward(&workflow, bot, from, object(values), Some(object(&header)), NOW)
+    route::forward(&workflow, bot, from, object(values), &route::Written::default(), Some(object(&header)), NOW)
 }
 
 fn router(outputs: &str, shape: &Shape) -> Result<Router, route::BindError> {
@@ -74,6 +74,7 @@ fn items<'a>(router: &'a mut Router, record: impl Record<'a>) -> Result<Vec<NewI
 fn row<'a>(fields: &[(&'a str, Value<'a>)]) -> Object<'a> {
     Object {
         members: fields.iter().map(|&(name, value)| Member { name, declared: None, cell: Cell::Lent(value) }).collect(),
+        written: &[],
     }
 }
 
@@ -192,7 +193,10 @@ fn a_record_makes_the_same_item_as_its_json() {
     let mut router = router("[{datapool: invoices}]", &text_columns(&["note", "amount", "invoice"])).unwrap();
     let record = row(&[("note", Value::Text("")), ("amount", Value::Text("1.50")), ("invoice", Value::Text("007"))]);
     let (first, second) = (items(&mut router, &record).unwrap(), items(&mut router, &record).unwrap());
-    assert_eq!(first, [admit("invoices", &json!({"note": "", "amount": "1.50", "invoice": "007"})).unwrap()]);
+    let values = json!({"note": "", "amount": "1.50", "invoice": "007"});
+    // The record's item also remembers that its text is a file's.
+    let written = serde_json::from_value(json!([["invoice", "invoice"], ["note", "note"]])).unwrap();
+    assert_eq!(first, [route::readmit(workflow("[]").pool("invoices").unwrap(), object(&values), &written).unwrap()]);
     assert!(std::sync::Arc::ptr_eq(&first[0].values.names, &second[0].values.names));
 }
 

@@ -162,7 +162,7 @@ impl<'a> xpath::Record<'a> for Record<'a> {
         write::json(self, out);
     }
 
-    fn is_written(self) -> bool {
+    fn is_written(self, _: impl Fn(&str) -> bool) -> bool {
         // Only JSON has fields of no type.
         self.tree.kinds.iter().flat_map(|kind| &kind.fields).all(|field| field.holds.is_some())
     }

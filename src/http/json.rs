@@ -15,7 +15,7 @@ use super::openapi::{Input, Operation, Output, request_schema};
 use super::{App, Body, Problem, Result};
 use crate::manifest::Field;
 use crate::store;
-use crate::value::{FieldType, MAX_DEPTH, depth_of, excerpt, rounded_numbers};
+use crate::value::{FieldType, MAX_DEPTH, depth_of, excerpt, keeping_digits, rounded_numbers};
 
 const MEDIA_TYPE: &str = "application/json";
 
@@ -106,14 +106,25 @@ impl<'de> Visitor<'de> for Values {
 impl Values {
     /// A number for a DECIMAL or TEXT field goes on as its digits, so that none is lost and its scale is kept.
     pub fn read(&self, schema: &[Field]) -> store::Result<Map<String, Value>> {
+        self.read_by(schema, false)
+    }
+
+    /// For a report, which must not be refused: a number that a double would change goes on as its digits.
+    pub fn read_reported(&self, schema: &[Field]) -> store::Result<Map<String, Value>> {
+        self.read_by(schema, true)
+    }
+
+    fn read_by(&self, schema: &[Field], keeps_digits: bool) -> store::Result<Map<String, Value>> {
         let read = |name: &str, json: &str| {
             let declared = schema.iter().find(|field| field.name == name).map(|field| field.field_type);
             let is_digits = json.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'-' | b'.'));
             if is_digits && matches!(declared, Some(FieldType::Decimal | FieldType::Text)) {
                 return Ok(json.into());
             }
-            inspect(json, declared != Some(FieldType::Double))?;
-            serde_json::from_str(json).map_err(|error| error.to_string())
+            let is_exact = declared != Some(FieldType::Double);
+            let json = if is_exact && keeps_digits { keeping_digits(json) } else { json.into() };
+            inspect(&json, is_exact)?;
+            serde_json::from_str(&json).map_err(|error| error.to_string())
         };
         let entries = self.0.iter().map(|(name, json)| match read(name, json.get()) {
             Ok(value) => Ok((name.clone(), value)),

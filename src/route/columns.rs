@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::key::{self, KeyText};
 use super::packed::{as_text, join_names};
-use super::{Job, Misfit, NewItem, Packed, UniqueKey};
+use super::{Job, Misfit, NewItem, Packed, UniqueKey, Written};
 use crate::manifest::Field;
 use crate::value::{FieldType, Value, is_too_deep};
 use crate::workflow::Pool;
@@ -34,6 +34,8 @@ struct Column {
     source: Source,
     declared: Option<FieldType>,
     required: bool,
+    /// What it is made of is a file's text.
+    is_written: bool,
     /// Its seed, if it counts towards the digest.
     digest: Option<u64>,
 }
@@ -43,6 +45,7 @@ pub(super) struct Columns {
     pool: Option<String>,
     all: Vec<Column>,
     names: Arc<str>,
+    written: Written,
     /// Positions in `all`.
     unique: Vec<usize>,
     /// Positions in `all` of those that can refuse a job.
@@ -57,8 +60,8 @@ pub(super) struct Scratch {
 }
 
 impl Columns {
-    /// `own` is what the job holds as it is.
-    pub fn new(own: &[(&str, Source)], map: &Map, pool: Option<&Pool>) -> Self {
+    /// `own` is what the job holds as it is, and `written` what of that is a file's text.
+    pub fn new(own: &[(&str, Source)], written: &Written, map: &Map, pool: Option<&Pool>) -> Self {
         let schema = pool.map_or(&[][..], |pool| &pool.spec.schema);
         let mut sources: IndexMap<&str, Source> = schema.iter().map(|field| (&*field.name, Source::Absent)).collect();
         if map.is_empty() {
@@ -78,13 +81,25 @@ impl Columns {
 
         let mut unique: Vec<_> = (0..schema.len()).filter(|&position| schema[position].unique).collect();
         unique.sort_by_key(|&position| &schema[position].name);
+        let mut still_written = Written::default();
         let column = |(position, (name, source)): (usize, (&str, Source))| {
             let field = schema.get(position);
+            let Written(texts) = match &source {
+                Source::Field(position, _) => written.copied(own[*position].0, name),
+                Source::Records(list) => written.copied(list.as_deref().unwrap_or("records"), name),
+                Source::Mapped(position) => written.mapped(&map[*position].1, name),
+                Source::Absent => Written::default(),
+            };
+            let is_written = !texts.is_empty();
+            if field.is_none_or(|field| field.field_type == FieldType::Text) {
+                still_written.0.extend(texts);
+            }
             Column {
                 name: name.to_owned(),
                 source,
                 declared: field.map(|field| field.field_type),
                 required: field.is_some_and(Field::is_required),
+                is_written,
                 digest: field.filter(|field| !field.unique && !unique.is_empty()).map(|_| key::seed(name)),
             }
         };
@@ -92,7 +107,8 @@ impl Columns {
         let present = columns.iter().filter(|column| !matches!(column.source, Source::Absent));
         Self {
             pool: pool.map(|pool| pool.name.clone()),
-            names: join_names(present.map(|column| column.name.as_str())),
+            names: join_names(present.map(|column| column.name.as_str()), &still_written),
+            written: still_written,
             unique,
             doubtful: (0..columns.len()).filter(|&position| columns[position].can_refuse()).collect(),
             all: columns,
@@ -158,7 +174,7 @@ impl Columns {
         job: Job<'a, R>,
         map: &'a Map,
     ) -> Result<Option<String>, Misfit> {
-        let mut item = Object::default();
+        let mut item = Object { members: Vec::new(), written: &self.written.0 };
         for column in self.all.iter().filter(|column| expression.may_read(&column.name)) {
             self.with_value(column, job, map, |value| {
                 let cell = Cell::Lent(value).into_owned();
@@ -192,9 +208,10 @@ impl Columns {
         };
         let pool = || self.pool.as_deref().unwrap_or_default();
         if let Some(to) = column.declared.filter(|to| value.field_type() != Some(*to)) {
+            let is_written = || column.is_written || job.record.is_written(|_| false);
             // Even where a point is a decimal point, nobody writes a whole number with three decimals.
-            if to.is_number() && value.has_two_readings() && (to == FieldType::Integer || job.record.is_written()) {
-                return Err(Misfit::two_readings(pool(), &column.name, value, job.record.is_written()));
+            if to.is_number() && value.has_two_readings() && (to == FieldType::Integer || is_written()) {
+                return Err(Misfit::two_readings(pool(), &column.name, value, is_written()));
             }
             converted = String::new();
             value =

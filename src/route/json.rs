@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::columns::{Columns, Scratch, Source};
 use super::plan::{self, Plan};
-use super::{Job, Misfit, NewItem, Routed};
+use super::{Job, Misfit, NewItem, Routed, Written};
 use crate::clock::Millis;
 use crate::manifest::Field;
 use crate::workflow::{Automation, Pool, Workflow};
@@ -27,8 +27,13 @@ pub enum Delivery {
 
 /// The item that `values` make in `pool`.
 pub fn admit(pool: &Pool, values: &Map<String, Value>) -> Result<NewItem, Misfit> {
+    readmit(pool, values, &Written::default())
+}
+
+/// The same, for the values of an item that may have come from a file.
+pub fn readmit(pool: &Pool, values: &Map<String, Value>, written: &Written) -> Result<NewItem, Misfit> {
     let job = Job { record: &Object::from(values), header: &[] };
-    let columns = Columns::new(&own_sources(values), &[], Some(pool));
+    let columns = Columns::new(&own_sources(values), written, &[], Some(pool));
     let mut item = columns.fill(job, &[], &mut Scratch::default())?;
     if let Some(expression) = &pool.sequence_key {
         item.sequence_key = columns.sequence_key(expression, job, &[])?;
@@ -42,14 +47,16 @@ pub fn forward(
     automation: &Automation,
     from: &Pool,
     values: &Map<String, Value>,
+    written: &Written,
     header: Option<&Map<String, Value>>,
     now: Millis,
 ) -> Result<Vec<Delivery>, Misfit> {
     let outputs = &automation.outputs;
     let header = self::header(header);
-    let columns = &plan::columns(&own_sources(values), outputs);
+    let columns = &plan::columns(&own_sources(values), written, outputs);
     let plan = Plan { outputs, columns, sequence_key: None, reference: None, zone: workflow.time_zone(), now };
-    let job = Job { record: &typed(values, &from.spec.schema), header: &header.each_ref().map(Cell::get) };
+    let record = &Object { written: &written.0, ..typed(values, &from.spec.schema) };
+    let job = Job { record, header: &header.each_ref().map(Cell::get) };
     let mut routed = Vec::new();
     plan.route(job, &mut Scratch::default(), &mut routed)?;
     let deliver = |routed| match routed {

@@ -26,7 +26,11 @@ impl Misfit {
     }
 
     pub(super) fn two_readings(pool: &str, field: &str, found: Value, is_column: bool) -> Self {
-        let fix = if is_column { "declare its column's `type` in a `format`" } else { "write it without the point" };
+        let fix = if is_column {
+            "correct it, or declare its column's `type` in a `format`"
+        } else {
+            "write it without the point"
+        };
         let message = format!(
             "field `{field}` of datapool `{pool}`: `{found}` may have a decimal point or a mark between thousands; \
              {fix}"

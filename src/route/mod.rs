@@ -10,13 +10,15 @@ mod misfit;
 mod packed;
 mod plan;
 mod router;
+mod written;
 
-pub use json::{Delivery, admit, forward, header, typed};
+pub use json::{Delivery, admit, forward, header, readmit, typed};
 pub use key::UniqueKey;
 pub use misfit::Misfit;
 pub use packed::Packed;
 pub use plan::Routed;
 pub use router::{BindError, Router};
+pub use written::Written;
 
 use crate::clock::Millis;
 use crate::value::Value;

@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
+use super::Written;
 use crate::value::{keeping_digits, write_json_string};
 
-/// Both are lists of JSON texts joined by tabs, which JSON has no need to hold.
+/// Both are lists of JSON texts joined by tabs, which JSON has no need to hold. The names may end in a list
+/// that has no cell, which is the item's [`Written`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Packed {
     pub names: Arc<str>,
@@ -22,6 +24,11 @@ impl Packed {
         pairs(names, cells)
             .map(|(name, cell)| Ok((serde_json::from_str(name)?, serde_json::from_str(&keeping_digits(cell))?)))
             .collect()
+    }
+
+    pub fn read_written(names: &str) -> serde_json::Result<Written> {
+        let list = names.rsplit('\t').next().filter(|last| last.starts_with('['));
+        list.map_or_else(|| Ok(Written::default()), serde_json::from_str)
     }
 
     pub fn to_json(&self) -> String {
@@ -50,13 +57,17 @@ fn pairs<'t>(names: &'t str, cells: &'t str) -> impl Iterator<Item = (&'t str, &
     names.split_terminator('\t').zip(cells.split('\t'))
 }
 
-pub(super) fn join_names<'n>(names: impl Iterator<Item = &'n str>) -> Arc<str> {
+pub(super) fn join_names<'n>(names: impl Iterator<Item = &'n str>, written: &Written) -> Arc<str> {
     let mut joined = Vec::new();
     for name in names {
         write_json_string(name, &mut joined);
         joined.push(b'\t');
     }
-    joined.pop();
+    if written.0.is_empty() {
+        joined.pop();
+    } else {
+        serde_json::to_writer(&mut joined, written).expect("writing to memory cannot fail");
+    }
     as_text(&joined).into()
 }
 

@@ -3,7 +3,7 @@
 use jiff::tz::TimeZone;
 
 use super::columns::{Columns, Scratch, Source};
-use super::{Job, Misfit, NewItem, Packed};
+use super::{Job, Misfit, NewItem, Packed, Written};
 use crate::clock::Millis;
 use crate::value::{FieldType, Value};
 use crate::workflow::{NotBefore, Output, Pool, Priority};
@@ -36,8 +36,8 @@ pub(super) struct Plan<'a> {
     pub now: Millis,
 }
 
-pub(super) fn columns(own: &[(&str, Source)], outputs: &[Output]) -> Vec<Columns> {
-    outputs.iter().map(|output| Columns::new(own, map(output), output.pool().map(|pool| &**pool))).collect()
+pub(super) fn columns(own: &[(&str, Source)], written: &Written, outputs: &[Output]) -> Vec<Columns> {
+    outputs.iter().map(|output| Columns::new(own, written, map(output), output.pool().map(|pool| &**pool))).collect()
 }
 
 fn map(output: &Output) -> &[(String, Expression)] {

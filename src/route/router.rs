@@ -4,7 +4,7 @@ use jiff::tz::TimeZone;
 
 use super::columns::{Columns, Scratch, Source};
 use super::plan::{self, Plan};
-use super::{Job, Misfit, Routed};
+use super::{Job, Misfit, Routed, Written};
 use crate::clock::Millis;
 use crate::value::Value;
 use crate::workflow::{NotBefore, Output, Priority};
@@ -67,7 +67,7 @@ impl Router {
             }
         }
         let bound = Bound {
-            columns: plan::columns(&own_sources(shape, &[]), &outputs),
+            columns: plan::columns(&own_sources(shape, &[]), &Written::of_file(shape), &outputs),
             outputs,
             sequence_key: sequence_key.map(|key| bind("sequenceKey", key)).transpose()?,
             reference: reference.map(|id| bind("customJobId", id)).transpose()?,
@@ -109,7 +109,8 @@ impl Router {
             let extra = (declared..record.width()).map(|position| record.field_name(position));
             if !extra.clone().eq(&self.extra) {
                 self.extra = extra.map(str::to_owned).collect();
-                self.bound.columns = plan::columns(&own_sources(&self.shape, &self.extra), &self.bound.outputs);
+                let own = own_sources(&self.shape, &self.extra);
+                self.bound.columns = plan::columns(&own, &Written::of_file(&self.shape), &self.bound.outputs);
             }
         }
     }

@@ -27,6 +27,8 @@ pub struct PoolState {
     pub minute: i64,
     /// Processes that exited as if all was well while they held items, since a task last succeeded.
     pub walkouts_in_row: i64,
+    /// DONE items whose output was refused, and that have not been restarted.
+    pub stranded: i64,
     errors_in_row: i64,
     losses_in_row: i64,
 }

@@ -48,6 +48,11 @@ pub fn why_not_moving(pool: &Datapool, state: &PoolState, workforce: &Workforce)
             format!("no item is due{due}; see `nightdesk items list {name} --state PENDING`")
         }
         _ if counts.timeout > 0 => format!("the outcome of {unknown} is unknown; {settle}"),
+        _ if state.stranded > 0 => format!(
+            "the output of {} was refused, and no other pool has it; see `nightdesk items list {name} --state DONE`, \
+             mend the cause, and run `items restart ID`, which does the item's work again",
+            counted(state.stranded as usize, "DONE item")
+        ),
         _ => format!("no item is waiting; feed it, or run `nightdesk items add {name}`"),
     })
 }

@@ -14,7 +14,7 @@ use super::lane::TOP_PRIORITY;
 use super::{Actor, Error, Item, Pool, Result, Tx};
 use crate::clock::Millis;
 use crate::manifest::OnChange;
-use crate::route::{self, NewItem};
+use crate::route::{self, NewItem, Packed};
 use crate::workflow;
 
 /// Items on their way into pools.
@@ -194,8 +194,16 @@ fn refit<'b>(batch: &'b Batch, pools: &[Pool]) -> Result<(Cow<'b, [Entry]>, Misf
     let (mut entries, mut misfits) = (Cow::Borrowed(&batch.entries[..]), HashMap::new());
     if changed.contains(&true) {
         for Entry { job, pool, item, .. } in entries.to_mut().iter_mut().filter(|entry| changed[entry.pool]) {
-            match route::admit(&pools[*pool].definition, &item.values.to_map()?) {
-                Ok(fresh) => (item.values, item.key) = (fresh.values, fresh.key),
+            let (values, written) = (item.values.to_map()?, Packed::read_written(&item.values.names)?);
+            let admit = |pool| route::readmit(pool, &values, &written);
+            match admit(&pools[*pool].definition) {
+                Ok(fresh) => {
+                    // A sequence key follows the values if the pool gave it, and stays if the item brought it.
+                    if admit(&batch.pools[*pool]).is_ok_and(|before| before.sequence_key == item.sequence_key) {
+                        item.sequence_key = fresh.sequence_key;
+                    }
+                    (item.values, item.key) = (fresh.values, fresh.key);
+                }
                 Err(misfit) => drop(misfits.insert(*job, misfit.to_string())),
             }
         }

@@ -50,7 +50,7 @@ impl Fate {
         self.load.filter(|_| self.to_origin.is_none())
     }
 
-    /// Whether this attempt or an earlier one was DONE, or ended with an unknown outcome.
+    /// Whether this attempt or an earlier one was DONE, or ended with an unknown outcome, or was canceled as done.
     pub fn may_have_worked(&self) -> bool {
         self.lane == DONE || self.outcome_unknown() || self.follows_work.is_some()
     }

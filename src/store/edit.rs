@@ -11,7 +11,7 @@ use super::keys::KeyLedger;
 use super::lane::{CANCELED, DELAYED, ERROR, HELD, Lane, PROCESSING};
 use super::sql::args;
 use super::{Actor, Error, Item, Pool, Result, Tx};
-use crate::manifest::ItemState;
+use crate::manifest::{ItemState, UniqueScope};
 use crate::route::{self, NewItem};
 use crate::rules::Failure;
 
@@ -23,8 +23,10 @@ pub enum Change {
         set: Map<String, Value>,
         unknown: bool,
     },
+    /// `keep_key` is for work that has been done some other way: its record must stay a duplicate.
     Cancel {
         message: Option<String>,
+        keep_key: bool,
     },
     Delete,
 }
@@ -72,13 +74,15 @@ impl Change {
 
 /// The item as it would be with `set` laid over its values.
 fn revise(pool: &Pool, context: &Context, row: &ItemRow, set: &Map<String, Value>) -> Result<NewItem> {
-    let admit = |values: &Map<String, Value>| route::admit(&pool.definition, values);
-    let old = context.values(row)?;
+    let admit = |values, written| route::readmit(&pool.definition, values, &written);
+    let (old, written) = (context.values(row)?, context.written(row)?);
     let mut values = old.clone();
     values.extend(set.clone());
-    let item = admit(&values).map_err(|misfit| Error::Invalid(format!("item {}: {misfit}", row.id)))?;
+    let item = admit(&values, written.clone().without(set))
+        .map_err(|misfit| Error::Invalid(format!("item {}: {misfit}", row.id)))?;
     // A sequence key follows the values if the pool gave it, and stays if the item brought it.
-    let follows = !set.is_empty() && admit(&old).is_ok_and(|before| before.sequence_key == row.fate.sequence_key);
+    let follows =
+        !set.is_empty() && admit(&old, written).is_ok_and(|before| before.sequence_key == row.fate.sequence_key);
     let sequence_key = if follows { item.sequence_key } else { row.fate.sequence_key.clone() };
     Ok(NewItem { priority: row.fate.priority, reference: row.reference.clone(), sequence_key, ..item })
 }
@@ -127,7 +131,7 @@ impl Tx<'_> {
             let pool = self.open_pool_with_id(pool)?;
             match change {
                 Change::Restart { set, .. } => outcomes.extend(self.restart(&pool, &rows, set, actor)?),
-                Change::Cancel { message } => self.cancel(&pool, &rows, message.as_deref())?,
+                Change::Cancel { message, keep_key } => self.cancel(&pool, &rows, message.as_deref(), *keep_key)?,
                 Change::Delete => self.delete(&pool, &rows)?,
             }
             let ids: Vec<_> = rows.iter().map(|row| row.id).filter(|id| outcomes[id].is_ok()).collect();
@@ -156,6 +160,7 @@ impl Tx<'_> {
             let child = item.as_ref().map_err(Clone::clone).and_then(|item| {
                 take_key(&mut ledger, row, item)?;
                 last_id += 1;
+                self.state(pool).stranded -= i64::from(row.output_refused.is_some());
                 drafts.push(Draft::child(last_id, item, row, Some(&user)));
                 rekeyed.extend(has_new_key(row, item).then_some(row));
                 Ok(last_id)
@@ -174,19 +179,26 @@ impl Tx<'_> {
         Ok(outcomes)
     }
 
-    fn cancel(&mut self, pool: &Pool, rows: &[ItemRow], message: Option<&str>) -> Result<()> {
+    fn cancel(&mut self, pool: &Pool, rows: &[ItemRow], message: Option<&str>, keep_key: bool) -> Result<()> {
         let ids: Vec<_> = rows.iter().map(|row| row.id).collect();
         self.amend(&ids, |fate| {
             (fate.lane, fate.finished_at) = (CANCELED, Some(self.now));
             fate.message = message.map(str::to_owned).or(fate.message.take());
             fate.failure.take_if(|failure| *failure != Failure::Unknown);
+            fate.follows_work = fate.follows_work.or(keep_key.then_some(true));
         })?;
         self.feed(pool, CANCELED.state(), ids.into_iter())?;
+        if !keep_key || pool.spec().unique_scope == UniqueScope::Unfinished {
+            self.free_keys(pool, rows.iter())?;
+        }
         self.withdraw(pool, rows, Some(CANCELED))
     }
 
     fn delete(&mut self, pool: &Pool, rows: &[ItemRow]) -> Result<()> {
-        self.amend(&rows.iter().filter_map(ItemRow::parent).collect::<Vec<_>>(), |fate| fate.to_child = None)?;
+        let parents: Vec<_> = rows.iter().filter_map(ItemRow::parent).collect();
+        self.amend(&parents, |fate| fate.to_child = None)?;
+        self.state(pool).stranded += self.stranded(&parents)?.len() as i64;
+        self.free_keys(pool, rows.iter())?;
         self.erase(&rows.iter().map(|row| row.id).collect::<Vec<_>>())?;
         self.withdraw(pool, rows, None)
     }
@@ -200,7 +212,6 @@ impl Tx<'_> {
         if rows.iter().any(|row| row.fate.lane == DELAYED) {
             self.wake_delayed(pool)?;
         }
-        self.free_keys(pool, rows.iter())?;
         self.wake();
         Ok(())
     }

@@ -50,7 +50,11 @@ impl Db<'_> {
             };
             let context = self.context(&rows)?;
             for row in rows.iter().filter(|row| filter.admits(row)) {
-                each(context.values(row)?)?;
+                each(if filter.states == [ItemState::Done] {
+                    context.outcome(row)?.0
+                } else {
+                    context.values(row)?
+                })?;
             }
         }
         Ok(self.counter("feeds")?)

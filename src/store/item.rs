@@ -14,7 +14,7 @@ use super::sql::{IdSet, args, record};
 use super::{Action, Db, Error, Pool, Result};
 use crate::clock::{Millis, Timestamp};
 use crate::manifest::ItemState;
-use crate::route::Packed;
+use crate::route::{Packed, Written};
 use crate::rules::{ErrorType, Failure};
 use crate::value::keeping_digits;
 
@@ -152,6 +152,18 @@ impl Context {
 
     pub fn values(&self, row: &ItemRow) -> Result<Map<String, Value>> {
         Ok(Packed::read_map(self.names(row), &row.cells)?)
+    }
+
+    pub fn written(&self, row: &ItemRow) -> Result<Written> {
+        Ok(Packed::read_written(self.names(row))?)
+    }
+
+    /// Its values with its bot's output laid over them, and what of that is still a file's text.
+    pub fn outcome(&self, row: &ItemRow) -> Result<(Map<String, Value>, Written)> {
+        let output = row.fate.output.as_deref().map(serde_json::from_str).transpose()?.unwrap_or_default();
+        let (mut values, written) = (self.values(row)?, self.written(row)?.without(&output));
+        values.extend(output);
+        Ok((values, written))
     }
 
     fn names(&self, row: &ItemRow) -> &Arc<str> {

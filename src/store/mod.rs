@@ -54,6 +54,7 @@ mod sessions;
 mod sql;
 mod status;
 mod steering;
+mod survey;
 mod sweep;
 mod tasks;
 mod tokens;

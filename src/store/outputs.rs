@@ -6,12 +6,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::item::ItemRow;
 use super::report::Finish;
 use super::sql::{Column, ToCell, args};
-use super::{Batch, Entry, Event, Placement, Pool, Result, Tx};
+use super::{Batch, Db, Entry, Event, Placement, Pool, Result, Tx};
 use crate::manifest::EventType;
 use crate::route::{self, Delivery};
 use crate::workflow::{Automation, Workflow};
@@ -29,6 +29,18 @@ struct Parcel {
     output: usize,
     eof: bool,
     record: String,
+}
+
+impl Db<'_> {
+    /// Those of the items whose output was refused, and that have not been restarted. No other pool has their records.
+    pub(super) fn stranded(&self, ids: &[i64]) -> Result<Vec<i64>> {
+        let refused: Vec<i64> =
+            self.all("SELECT id FROM items WHERE id = ANY(?1) AND output_refused IS NOT NULL", args![ids])?;
+        if refused.is_empty() {
+            return Ok(refused);
+        }
+        Ok(self.item_rows(&refused)?.iter().filter(|row| row.child().is_none()).map(|row| row.id).collect())
+    }
 }
 
 impl Tx<'_> {
@@ -72,21 +84,26 @@ impl Tx<'_> {
         let mut header = context.source(&rows[0]).map(|source| (*source.header).clone());
         let mut parcels = Vec::new();
         for (job, row) in rows.iter().enumerate() {
-            let mut values = context.values(row)?;
-            let output: Option<Map<_, _>> = row.fate.output.as_deref().map(serde_json::from_str).transpose()?;
-            values.extend(output.unwrap_or_default());
+            let (values, written) = context.outcome(row)?;
             let eof = context.source(row).is_some_and(|source| source.eof);
             if let Some(header) = &mut header {
                 header.insert("eof".into(), Value::Bool(eof));
             }
-            let deliveries =
-                match route::forward(workflow, automation, &pool.definition, &values, header.as_ref(), self.now) {
-                    Ok(deliveries) => deliveries,
-                    Err(misfit) => {
-                        self.refuse_output(pool, row.id, &misfit.to_string())?;
-                        continue;
-                    }
-                };
+            let deliveries = match route::forward(
+                workflow,
+                automation,
+                &pool.definition,
+                &values,
+                &written,
+                header.as_ref(),
+                self.now,
+            ) {
+                Ok(deliveries) => deliveries,
+                Err(misfit) => {
+                    self.refuse_output(pool, row.id, &misfit.to_string())?;
+                    continue;
+                }
+            };
             for delivery in deliveries {
                 match delivery {
                     Delivery::Item { pool, item } => {
@@ -129,6 +146,7 @@ impl Tx<'_> {
         let message = format!("item {item} is DONE, but its output was refused: {why}");
         self.raise(Event { item: Some(item), ..Event::new(EventType::OutputRejected, message).in_pool(pool) });
         self.state(pool).totals.outputs_refused += 1;
+        self.state(pool).stranded += 1;
         self.execute("UPDATE items SET output_refused = ?2 WHERE id = ?1", args![item, why]).map(drop)
     }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{Db, Pool, Result};
-use crate::manifest::{Kind, counted};
+use crate::manifest::{Kind, OnChange, counted};
 use crate::rules::{PoolState, shell_word};
 use crate::workflow::{self, Action, Difference, Workflow, diff};
 
@@ -93,9 +93,13 @@ impl Db<'_> {
         let (survey, pending) = (self.survey(pool, new)?, state.counts.pending());
         let mut impacts = Vec::new();
         if let Some((id, why)) = &survey.first_misfit {
+            let (kind, advice) = match survey.misfits_at_work {
+                0 => ("pending", ""),
+                _ => ("unfinished", "; one that is PROCESSING or TIMEOUT has to be reported or settled first"),
+            };
             impacts.push((Gravity::Refused, format!(
-                "{} would not fit the new schema, such as item {id}: {why}; work them off first, correct them with `nightdesk items set`, or cancel them",
-                items(survey.misfits, "pending")
+                "{} would not fit the new schema, such as item {id}: {why}; work them off first, correct them with `nightdesk items set`, or cancel them{advice}",
+                items(survey.misfits, kind)
             )));
         }
         if let Some((id, key)) = &survey.first_repeat {
@@ -104,10 +108,27 @@ impl Db<'_> {
                 items(survey.repeats, "")
             )));
         }
+        if let Some((field, count)) = &survey.sequenced {
+            impacts.push((Gravity::Refused, format!(
+                "sequence keys are made of `{field}`, whose type changes, so new items could run beside {} of their sequences; finish or cancel those first (`nightdesk items list {name}`)",
+                items(*count, "unfinished")
+            )));
+        }
         if survey.keys_lost > 0 {
-            impacts.push((Gravity::NeedsPrune, format!(
-                "{} of finished items cannot be made anew, so their records could be added again; add `--prune` to forget them",
-                counted(survey.keys_lost as usize, "unique key")
+            let keys = counted(survey.keys_lost as usize, "unique key");
+            let loss = match &survey.respelled {
+                Some(field) => format!(
+                    "{keys} cannot be made anew, because `{field}` becomes TEXT and its stored values have lost their spelling (as `007` is stored as 7)"
+                ),
+                None => format!("{keys} of finished items cannot be made anew"),
+            };
+            let message = format!("{loss}, so their records could be added again; add `--prune` to forget them");
+            impacts.push((Gravity::NeedsPrune, message));
+        }
+        if survey.digests_lost > 0 && new.spec.on_change != OnChange::Ignore {
+            impacts.push((Gravity::Note, format!(
+                "the fields that `onChange` compares change, so for {} of removed items a record with other values will count as a duplicate",
+                counted(survey.digests_lost as usize, "unique key")
             )));
         }
         if pending > 0 && old.sequence_key != new.spec.sequence_key {

@@ -16,6 +16,13 @@ impl Db<'_> {
         let pools = workflow.pools().chain(unmanaged.iter().map(|(pool, _)| &pool.definition));
         Ok(pools.filter_map(|pool| pool.spec.retention).min())
     }
+
+    /// Those of the items that are in `lane`, unless one is all that is left of its record.
+    fn removable(&self, lane: Lane, ids: &[i64]) -> Result<Vec<i64>> {
+        let (cohorts, stranded) = (self.cohorts_of(ids)?, self.stranded(ids)?);
+        let is_there = |id: &i64| Cohort::fate_of(&cohorts, *id).is_some_and(|fate| fate.lane == lane);
+        Ok(ids.iter().copied().filter(|id| is_there(id) && stranded.binary_search(id).is_err()).collect())
+    }
 }
 
 impl Store {
@@ -59,6 +66,7 @@ impl Store {
         });
         let rows: Vec<_> = rows.take(SLICE).collect();
         let expired: Vec<_> = rows.iter().filter(|(.., finished)| *finished <= cutoff).map(|(id, ..)| *id).collect();
+        let expired = self.read(|db| db.removable(lane, &expired))?;
         if !expired.is_empty() {
             self.write(move |tx| {
                 let pool = tx.open_pool_with_id(pool)?;
@@ -73,9 +81,7 @@ impl Store {
 impl Tx<'_> {
     fn remove_items(&mut self, pool: &Pool, lane: Lane, ids: &[i64]) -> Result<()> {
         // One may have been canceled since it was picked.
-        let cohorts = self.cohorts_of(ids)?;
-        let is_still_there = |id: &i64| Cohort::fate_of(&cohorts, *id).is_some_and(|fate| fate.lane == lane);
-        let ids: Vec<_> = ids.iter().copied().filter(is_still_there).collect();
+        let ids = self.removable(lane, ids)?;
         self.erase(&ids)?;
         self.count_move(pool, Some(lane), None, ids.len() as i64);
         self.execute("DELETE FROM logs WHERE item = ANY(?1) AND item IS NOT NULL", args![ids])?;

@@ -40,6 +40,8 @@ pub struct PoolStatus {
     pub counts: IndexMap<ItemState, i64>,
     /// The PENDING items that can be claimed now.
     pub ready: i64,
+    /// The DONE items whose output was refused, and that have not been restarted.
+    pub outputs_refused: i64,
     pub stalled: bool,
     pub aborted: bool,
     /// Why it is not moving, and what to do.
@@ -120,6 +122,7 @@ impl Scene<'_> {
             automation: spec.default_automation.clone(),
             counts: ItemState::ALL.iter().map(|&each| (each, state.counts.of(each))).collect(),
             ready: state.ready(),
+            outputs_refused: state.stranded,
             stalled: state.stall.is_some(),
             aborted: matches!(state.halt, Some(Halt::AbortedAfter(_))),
             reason: why_not_moving(spec, &state, &workforce),

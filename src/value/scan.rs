@@ -81,5 +81,10 @@ fn is_rounded(number: &str) -> bool {
     }
     // A longer whole number would come back with an exponent, even where no digit is lost.
     let is_whole = !number.contains(['.', 'e', 'E']);
-    number.parse::<f64>().is_ok_and(|double| is_whole || significant(&format!("{double:e}")) != significant(number))
+    number.parse::<f64>().is_ok_and(|double| {
+        let (given, shortest) = (significant(number), significant(&format!("{double:e}")));
+        // Halfway between two shortest spellings, Rust takes the upper one, and Python and JavaScript the even one.
+        let even = || significant(&format!("{double:.*e}", shortest.len().saturating_sub(1)));
+        is_whole || (given != shortest && given != even())
+    })
 }

@@ -92,7 +92,7 @@ fn compare(path: &str, old: &Value, new: &Value, changes: &mut Vec<KeyChange>) {
     let kept = |side: &IndexMap<String, _>, other: &IndexMap<String, _>| -> Value {
         side.keys().filter(|key| other.contains_key(*key)).map(|key| &key[path.len()..]).collect()
     };
-    // The order of fields is that of columns, and of the parts of a key.
+    // The order of fields is that of columns. The parts of a key go by their names.
     if kept(&before, &after) != kept(&after, &before) {
         differ(format!("{path} (order)"), kept(&before, &after), kept(&after, &before));
     }

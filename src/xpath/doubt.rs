@@ -24,7 +24,9 @@ impl<'a, R: Record<'a>> Evaluator<'a, R> {
     pub fn refuse_two_readings(&self, atom: &Atom, term: &'a Term, focus: Focus<'_, 'a, R>) -> Result<(), EvalError> {
         match atom {
             Atom::Text(text)
-                if Value::Text(text).has_two_readings() && !is_literal(term) && self.document.record.is_written() =>
+                if Value::Text(text).has_two_readings()
+                    && !is_literal(term)
+                    && self.document.record.is_written(|name| term.may_give(name)) =>
             {
                 Err(self.doubt(term, focus, text, "may have a decimal point or a mark between thousands"))
             }

@@ -60,8 +60,9 @@ pub trait Record<'a>: Copy + 'a {
     fn is_group(self) -> bool {
         false
     }
-    /// Whether its text is spelled as a file's author chose. In JSON, a point is always a decimal point.
-    fn is_written(self) -> bool {
+    /// Whether text under a name that `is_read` accepts is spelled as a file's author chose. In JSON, a point is always
+    /// a decimal point.
+    fn is_written(self, _is_read: impl Fn(&str) -> bool) -> bool {
         false
     }
 }
@@ -131,6 +132,16 @@ impl Expression {
     /// False only if an unbound expression gives the same result whether or not the record has this field.
     pub fn may_read(&self, field: &str) -> bool {
         self.term.may_read(field)
+    }
+
+    /// False only if its value is made of no field of this name, at any depth.
+    pub fn may_give(&self, field: &str) -> bool {
+        self.term.may_give(field)
+    }
+
+    /// False only if its value is neither text nor made of records.
+    pub fn may_hold_text(&self) -> bool {
+        !self.term.is_number() && !matches!(self.yields, Yields::Value(kind) if kind != FieldType::Text)
     }
 
     /// Its truth. `header` holds the values of `HEADER`, or nothing for a job that came from no file.

@@ -6,6 +6,8 @@ use crate::value::{FieldType, Value, write_json_string};
 #[derive(Clone, Debug, Default)]
 pub struct Object<'a> {
     pub members: Vec<Member<'a>>,
+    /// The members that hold a file's text, each with the name that the text has within it.
+    pub written: &'a [(String, String)],
 }
 
 #[derive(Clone, Debug)]
@@ -31,7 +33,8 @@ impl<'a> From<&'a serde_json::Value> for Cell<'a> {
 
 impl<'a> From<&'a serde_json::Map<String, serde_json::Value>> for Object<'a> {
     fn from(values: &'a serde_json::Map<String, serde_json::Value>) -> Self {
-        Self { members: values.iter().map(|(name, json)| Member { name, declared: None, cell: json.into() }).collect() }
+        let members = values.iter().map(|(name, json)| Member { name, declared: None, cell: json.into() });
+        Self { members: members.collect(), written: &[] }
     }
 }
 
@@ -62,6 +65,10 @@ impl<'a> Record<'a> for &'a Object<'a> {
 
     fn children(self) -> impl Iterator<Item = Self> {
         std::iter::empty()
+    }
+
+    fn is_written(self, is_read: impl Fn(&str) -> bool) -> bool {
+        self.written.iter().any(|(_, name)| is_read(name))
     }
 
     fn write_json(self, out: &mut Vec<u8>) {

@@ -237,6 +237,13 @@ impl Term {
         }
     }
 
+    pub fn may_give(&self, field: &str) -> bool {
+        match self.as_path() {
+            None => self.operands().iter().any(|operand| operand.may_give(field)),
+            Some(path) => !matches!(path.steps.last(), Some(Step { to: Move::Child(name), .. }) if name != field),
+        }
+    }
+
     pub fn counts_positions(&self) -> bool {
         matches!(self.kind, Kind::Call(Function::Position | Function::Last, _))
             || self.operands().iter().any(Self::counts_positions)

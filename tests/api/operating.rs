@@ -188,3 +188,12 @@ fn an_upload_that_is_cut_short_or_too_large_loads_nothing() {
     assert!(rest_of(begin_post(&client, "datapools/payments/import", 2 << 30, "")).contains("1024 MiB"));
     assert_eq!(client.get("loads")["items"], json!([]));
 }
+
+#[test]
+fn a_cancellation_can_keep_the_key() {
+    let (desk, _runner, client) = serve("");
+    fill(&client, 1);
+    client.send("POST", "items/delete", r#"{"ids": [1], "keepKey": true}"#).refused(400, "`keepKey`");
+    client.post("items/cancel", &json!({"ids": [1], "keepKey": true}));
+    desk.run("items add payments ref=r1").ok().says("duplicate of item 1");
+}

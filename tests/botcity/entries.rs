@@ -108,3 +108,15 @@ fn c_sharp_creates_and_pauses_a_pool_with_integer_enums() {
     sent["trigger"] = 3.into();
     service.operator.send("POST /datapool", &sent).refuses(400, "`trigger` is 3");
 }
+
+#[test]
+fn a_report_keeps_the_digits_of_every_number() {
+    let service = Service::start();
+    let (_, bot) = service.task();
+    bot.push("A");
+    bot.get("/datapool/work/pull");
+    let values = r#"{"a": 672.6900024414062, "b": 562949953421312.2, "c": [123456789012345678901234]}"#;
+    bot.post("/datapool/work/entry/1", format!(r#"{{"state": "DONE", "values": {values}}}"#));
+    let output = r#""output":{"a":672.6900024414062,"b":562949953421312.2,"c":["123456789012345678901234"]}"#;
+    service.desk.run("items list work --state DONE -o json").ok().prints(output);
+}

@@ -109,3 +109,14 @@ fn retention_spares_what_has_not_been_passed() {
     desk.run("run --once").ok();
     assert_eq!(desk.states(), json!([]));
 }
+
+#[test]
+fn done_items_are_passed_with_their_bots_output() {
+    for all in ["", ", all: true"] {
+        let bot = "trigger: ALWAYS\ndefaultAutomation: bot\n---\n{kind: Automation, name: bot, mode: ITEM, command: [sh, bot.sh]}";
+        let desk = reading(&format!("state: DONE, fields: [n, receipt]{all}"), bot);
+        desk.script("bot", r#"echo '{"state": "DONE", "output": {"n": "2", "receipt": "R"}}' > "$NIGHTDESK_RESULT""#);
+        desk.add(&["n=1"]).run("run --once").ok();
+        assert_eq!(desk.read("manifests/given"), "\"n\";\"receipt\"\n\"2\";\"R\"\n");
+    }
+}

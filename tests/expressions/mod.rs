@@ -42,7 +42,7 @@ fn assert_on_order(cases: &[(&str, &str)]) {
         declared,
         cell: Cell::Lent(declared.map_or(Value::Json(text), |kind| kind.parse(text).unwrap())),
     });
-    let order = Object { members: members.into() };
+    let order = Object { members: members.into(), written: &[] };
     for (text, expected) in cases {
         let unbound = Expression::parse(text).unwrap();
         assert_eq!(result(&unbound, &order), *expected, "{text}");

@@ -12,6 +12,7 @@ mod receipts;
 mod rejects;
 mod runners;
 mod scripts;
+mod spelled;
 
 use std::fmt::Write as _;
 use std::io::Write as _;

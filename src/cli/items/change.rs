@@ -40,7 +40,7 @@ pub struct Restart {
     unknown: bool,
 }
 
-/// Cancel PENDING items, which stay on record
+/// Cancel PENDING items, which stay on record. Their unique keys are freed, unless --keep-key is given
 #[derive(Args)]
 #[command(after_help = "Examples:
   nightdesk items cancel 42 43
@@ -51,6 +51,9 @@ pub struct Cancel {
     /// Why
     #[arg(long, value_name = "TEXT")]
     message: Option<String>,
+    /// Their work has been done: keep their unique keys, so that the same records are not added again
+    #[arg(long)]
+    keep_key: bool,
 }
 
 /// Delete PENDING items
@@ -127,7 +130,12 @@ impl Restart {
 
 impl Cancel {
     pub fn run(self, connect: &Connect, output: Output) -> Result<Exit> {
-        self.selection.change(connect, output, Change::Cancel { message: self.message }, ItemState::Pending)
+        self.selection.change(
+            connect,
+            output,
+            Change::Cancel { message: self.message, keep_key: self.keep_key },
+            ItemState::Pending,
+        )
     }
 }
 

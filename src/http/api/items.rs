@@ -58,7 +58,7 @@ pub struct Edit {
 
 /// Items by their ids, of which all are changed or none; or those of a `datapool` that match `filter` and allow it.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Selection {
     ids: Option<Vec<i64>>,
     datapool: Option<String>,
@@ -72,6 +72,8 @@ pub struct Selection {
     unknown: Option<bool>,
     /// For a cancellation: why.
     message: Option<String>,
+    /// For a cancellation: the work has been done, so the items keep their unique keys.
+    keep_key: Option<bool>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -161,7 +163,8 @@ pub async fn cancel(
     Operator(actor): Operator,
     Json(mut selection): Json<Selection>,
 ) -> Result<Json<Changed>> {
-    let change = Change::Cancel { message: selection.message.take() };
+    let change =
+        Change::Cancel { message: selection.message.take(), keep_key: selection.keep_key.take().unwrap_or(false) };
     selection.change(&app, actor, change, ItemState::Pending).await
 }
 
@@ -176,9 +179,9 @@ pub async fn delete(
 impl Selection {
     /// The caller has taken out the keys that belong to its change.
     async fn change(self, app: &App, actor: Actor, change: Change, usual: ItemState) -> Result<Json<Changed>> {
-        if self.values.is_some() || self.unknown.is_some() || self.message.is_some() {
+        if self.values.is_some() || self.unknown.is_some() || self.message.is_some() || self.keep_key.is_some() {
             return Err(Problem::invalid(
-                "`values` and `unknown` are only for a restart, and `message` for a cancellation",
+                "`values` and `unknown` are only for a restart, and `message` and `keepKey` for a cancellation",
             ));
         }
         let changed = match self {

@@ -31,9 +31,11 @@ impl Order {
     fn read(pool: &str, sent: &Fields) -> store::Result<Self> {
         let (verb, change, usual) = match sent.get("do") {
             Some("restart") => ("restart", Change::Restart { set: Map::new(), unknown: false }, ItemState::Error),
-            Some("cancel") => {
-                ("cancel", Change::Cancel { message: sent.filled("why").map(Into::into) }, ItemState::Pending)
-            }
+            Some("cancel") => (
+                "cancel",
+                Change::Cancel { message: sent.filled("why").map(Into::into), keep_key: false },
+                ItemState::Pending,
+            ),
             Some("delete") => ("delete", Change::Delete, ItemState::Pending),
             _ => return Err(store::Error::Invalid("choose to restart, cancel or delete".into())),
         };

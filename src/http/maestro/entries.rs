@@ -35,7 +35,11 @@ impl Entry {
 
     /// The values that are not as `item` has them. A client may write `2.0` back as `2`.
     fn edits(&self, pool: &Pool, item: &Item) -> store::Result<Map<String, Value>> {
-        let (stored, mut edits) = (item.values_map(), self.values(pool)?);
+        let mut edits = match &self.values {
+            Some(values) if item.state != ItemState::Pending => values.read_reported(&pool.spec().schema)?,
+            _ => self.values(pool)?,
+        };
+        let stored = item.values_map();
         let is_same = |old: &Value, new: &Value| old == new || (old.is_f64() && old.as_f64() == new.as_f64());
         edits.retain(|key, new| !stored.get(key).is_some_and(|old| is_same(old, new)));
         Ok(edits)
@@ -178,7 +182,7 @@ pub async fn cancel(
     Path((label, id)): Path<(String, i64)>,
     Sent(sent): Sent<Entry>,
 ) -> Answer {
-    let change = Change::Cancel { message: sent.message(&worker) };
+    let change = Change::Cancel { message: sent.message(&worker), keep_key: false };
     app.write(worker.actor, move |tx, actor| {
         let pool = withdraw(tx, &label, id, &change, actor)?;
         Ok(Json(shown(&pool, &tx.item(id)?)))

@@ -117,7 +117,7 @@ CREATE TABLE cohorts (
     to_first_attempt BIGINT,
     to_parent BIGINT,
     to_child BIGINT,
-    -- 1 if an earlier attempt was DONE, or may have been.
+    -- 1 if an earlier attempt was DONE, or may have been, or if an operator said that the work is done.
     follows_work BIGINT,
     task BIGINT,
     worker BIGINT,
