@@ -145,12 +145,16 @@ impl Db<'_> {
 impl Tx<'_> {
     pub(super) fn insert_cohorts(&self, cohorts: &[Cohort]) -> Result<()> {
         macro_rules! columns {
-            ($($name:ident),*) => {[
-                Column::each("last", cohorts, |cohort| cohort.members.last.to_cell()),
-                Column::each("size", cohorts, |cohort| cohort.members.size.to_cell()),
-                Column::each("place", cohorts, |cohort| Cell::Integer(cohort.fate.place_of(cohort.members.last))),
-                $(Column::each(stringify!($name), cohorts, |cohort| cohort.fate.$name.to_cell()),)*
-            ]};
+            ($($name:ident),*) => {{
+                // A field that is left out does not compile.
+                let _ = |Fate { $($name: _),* }: Fate| ();
+                [
+                    Column::each("last", cohorts, |cohort| cohort.members.last.to_cell()),
+                    Column::each("size", cohorts, |cohort| cohort.members.size.to_cell()),
+                    Column::each("place", cohorts, |cohort| Cell::Integer(cohort.fate.place_of(cohort.members.last))),
+                    $(Column::each(stringify!($name), cohorts, |cohort| cohort.fate.$name.to_cell()),)*
+                ]
+            }};
         }
         #[rustfmt::skip]
         let columns = columns!(
