@@ -45,6 +45,8 @@ pub(super) struct Columns {
     pool: Option<String>,
     all: Vec<Column>,
     names: Arc<str>,
+    /// How much of an item the names take up.
+    names_size: usize,
     written: Written,
     /// Positions in `all`.
     unique: Vec<usize>,
@@ -105,9 +107,11 @@ impl Columns {
         };
         let columns: Vec<_> = sources.into_iter().enumerate().map(column).collect();
         let present = columns.iter().filter(|column| !matches!(column.source, Source::Absent));
+        let names = join_names(present.map(|column| column.name.as_str()), &still_written);
         Self {
             pool: pool.map(|pool| pool.name.clone()),
-            names: join_names(present.map(|column| column.name.as_str()), &still_written),
+            names_size: Packed::split_names(&names).0.len(),
+            names,
             written: still_written,
             unique,
             doubtful: (0..columns.len()).filter(|&position| columns[position].can_refuse()).collect(),
@@ -155,7 +159,7 @@ impl Columns {
             })?;
         }
         cells.pop();
-        if let Some(pool) = self.pool.as_ref().filter(|_| self.names.len() + cells.len() > LARGEST_ITEM) {
+        if let Some(pool) = self.pool.as_ref().filter(|_| self.names_size + cells.len() > LARGEST_ITEM) {
             return Err(Misfit::too_large(pool));
         }
         let mut text = KeyText::default();

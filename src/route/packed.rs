@@ -27,8 +27,13 @@ impl Packed {
     }
 
     pub fn read_written(names: &str) -> serde_json::Result<Written> {
-        let list = names.rsplit('\t').next().filter(|last| last.starts_with('['));
-        list.map_or_else(|| Ok(Written::default()), serde_json::from_str)
+        Self::split_names(names).1.map_or_else(|| Ok(Written::default()), serde_json::from_str)
+    }
+
+    /// The names alone, and the list after them.
+    pub(super) fn split_names(names: &str) -> (&str, Option<&str>) {
+        let parts = names.rsplit_once('\t').filter(|(_, last)| last.starts_with('['));
+        parts.map_or((names, None), |(names, list)| (names, Some(list)))
     }
 
     pub fn to_json(&self) -> String {
