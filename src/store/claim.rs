@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::cohort::{Cohort, Fate};
+use super::cohort::Cohort;
 use super::lane::{DELAYED, PROCESSING};
 use super::sql::args;
 use super::{Holder, Item, Pool, Result, Tx};
@@ -21,7 +21,11 @@ impl Tx<'_> {
             let handed: Vec<_> = ids.iter().copied().zip(&mut takers).collect();
             self.note_claims(&handed)?;
             cohorts.sort_by_key(|cohort| cohort.members.last);
-            let mut rows = self.rows_within(&self.amend_within(&cohorts, handed, self.hand_over())?, &ids)?;
+            let held = self.amend_within(&cohorts, handed, |fate, holder| {
+                (fate.lane, fate.started_at) = (PROCESSING, Some(self.now));
+                (fate.task, fate.worker) = holder.map(|holder| (holder.task, holder.worker)).unzip();
+            })?;
+            let mut rows = self.rows_within(&held, &ids)?;
             rows.sort_by_key(|row| if is_lifo(pool) { -row.first_attempt() } else { row.first_attempt() });
             self.count_move(pool, Some(lane), Some(PROCESSING), ids.len() as i64);
             self.feed(pool, PROCESSING.state(), ids.iter().copied())?;
@@ -53,13 +57,6 @@ impl Tx<'_> {
             }
             // The others are likely to be as small as these.
             limit = (limit * wanted).div_ceil(ids.len()).max(2 * limit).min(wanted);
-        }
-    }
-
-    fn hand_over(&self) -> impl Fn(&mut Fate, &Option<Holder>) {
-        |fate, holder| {
-            (fate.lane, fate.started_at) = (PROCESSING, Some(self.now));
-            (fate.task, fate.worker) = holder.map(|holder| (holder.task, holder.worker)).unzip();
         }
     }
 

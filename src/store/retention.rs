@@ -66,6 +66,7 @@ impl Store {
         });
         let rows: Vec<_> = rows.take(SLICE).collect();
         let expired: Vec<_> = rows.iter().filter(|(.., finished)| *finished <= cutoff).map(|(id, ..)| *id).collect();
+        // Asked here too, or an item that stays would cost a commit at every pass.
         let expired = self.read(|db| db.removable(lane, &expired))?;
         if !expired.is_empty() {
             self.write(move |tx| {
